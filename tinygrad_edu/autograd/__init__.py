@@ -1,0 +1,35 @@
+"""Automatic differentiation. Start with `op.py` and `engine.py`; the other files serve those two."""
+
+from tinygrad_edu.autograd.op import Op  # first, because the import cycle of Op and Tensor starts from here
+
+# isort: split
+from tinygrad_edu.autograd import functional
+from tinygrad_edu.autograd.function import Function
+from tinygrad_edu.autograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
+from tinygrad_edu.autograd.mode import (
+    detect_anomaly,
+    enable_grad,
+    inference_mode,
+    no_grad,
+    set_detect_anomaly,
+    set_grad_enabled,
+)
+from tinygrad_edu.autograd.passes import backward_all as backward
+from tinygrad_edu.autograd.passes import grad
+
+__all__ = [
+    "Function",
+    "GradcheckError",
+    "Op",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "functional",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "inference_mode",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]

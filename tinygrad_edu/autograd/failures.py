@@ -1,0 +1,83 @@
+"""What happens when NumPy objects to an op: shapes that do not fit, or a result that is not finite."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.autograd.source import Source, user_source
+from tinygrad_edu.autograd.storage import Storage
+
+
+def _numpy_context(reaction: Any) -> Callable[[], contextvars.Context]:
+    context = contextvars.Context()
+    context.run(np.seterr, all=reaction, under="ignore")
+    return context.copy
+
+
+# `quietly().run(f, x)` is `with np.errstate(all="ignore"): f(x)`, at a tenth of the cost and with nothing
+# for a debugger to step through. Under `strictly`, making an infinity or NaN raises FloatingPointError.
+quietly = _numpy_context("ignore")
+strictly = _numpy_context("raise")
+
+
+class Blowup(NamedTuple):
+    """An op that made an infinity or NaN, with the first element at which it did."""
+
+    op: str
+    source: Source
+    operands: list[float]  # empty where the element cannot be matched to one element of each operand
+    result: float
+
+
+def recover(
+    forward: Callable[..., Any], op: str, arrays: Sequence[Any], problem: Exception
+) -> tuple[Any, Storage]:
+    """Finish a forward computation that NumPy stopped, or explain why it cannot be done.
+
+    Infinities and NaNs are legal values. But if one reaches the loss, the user will want to know where it
+    began, so the result's storage keeps the evidence.
+    """
+    if not isinstance(problem, FloatingPointError):
+        raise shape_error(op, arrays, problem) from None
+    out, storage = np.asarray(quietly().run(forward, *arrays)), Storage()
+    operands = [np.asarray(array) for array in arrays if array is not None]
+    aligned = all(fits_into(operand.shape, out.shape) for operand in operands)
+    new = ~np.isfinite(out)
+    if aligned:
+        operands = [np.broadcast_to(operand, out.shape) for operand in operands]
+        for operand in operands:
+            new = new & np.isfinite(operand)
+    elif not all(np.isfinite(operand).all() for operand in operands):
+        return out, storage
+    if new.any():
+        first = int(new.argmax())
+        values = [float(operand.flat[first]) for operand in operands] if aligned else []
+        storage.blowup = Blowup(op, user_source(), values, float(out.flat[first]))
+    return out, storage
+
+
+def fits_into(shape: Sequence[int], target: Sequence[int]) -> bool:
+    """Whether `shape` broadcasts to exactly `target`."""
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
+
+
+def shape_error(op: str, arrays: Sequence[Any], problem: Exception) -> RuntimeError:
+    """NumPy's ValueError as the RuntimeError that PyTorch raises."""
+    shapes = [array.shape for array in arrays if isinstance(array, np.ndarray)]
+    listed = " and ".join(str(list(shape)) for shape in shapes)
+    if "broadcast together" in str(problem):
+        rank = max(map(len, shapes))
+        for dim in reversed(range(rank)):
+            sizes = [shape[dim - rank] for shape in shapes if len(shape) >= rank - dim]
+            if len(clash := list(dict.fromkeys(size for size in sizes if size != 1))) > 1:
+                return RuntimeError(
+                    f"The size of tensor a ({clash[0]}) must match the size of tensor b ({clash[1]}) at "
+                    f"non-singleton dimension {dim}. {op} got shapes {listed}: lined up from the right, "
+                    "their sizes must be equal or 1."
+                )
+    return RuntimeError(f"{op} cannot work on shapes {listed}: {problem}")

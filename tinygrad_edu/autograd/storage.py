@@ -1,0 +1,57 @@
+"""What is known about the memory that a tensor and its views share: who wrote to it, and its layout."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from tinygrad_edu.autograd.source import Source, user_source
+
+if TYPE_CHECKING:
+    from tinygrad_edu.autograd.failures import Blowup
+
+# One count numbers both nodes and writes, so "was it overwritten after this node saved it?" is a comparison.
+tick = itertools.count(1).__next__
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.last_write = 0  # to any tensor at all: nodes made since then need no checking
+
+
+clock = Clock()
+
+
+class Storage:
+    """The history of one block of memory. The defaults stand on the class so that making one costs little."""
+
+    version = 0  # how many times it has been written to
+    written_at = 0
+    written_by: Source | None = None
+    bypassed_at = 0  # the last write through .data, which autograd is told to overlook
+    bypassed_by: Source | None = None
+    data_of: Storage | None = None  # set on the storage of `x.data`, to that of `x`
+    own_layout = False  # an op chose an unusual order in memory for speed, which users must never see
+    blowup: Blowup | None = None  # how an op came to put an infinity or NaN here
+
+
+def mark_written(storages: Iterable[Storage]) -> None:
+    """Note that the user's current line has changed this memory in place."""
+    clock.last_write = now = tick()
+    source = user_source()
+    for storage in storages:
+        storage.version += 1
+        storage.written_at = now
+        storage.written_by = source
+        if (original := storage.data_of) is not None:
+            original.bypassed_at = now
+            original.bypassed_by = source
+
+
+def has_own_layout(arrays: list[Any], storages: list[Storage | None]) -> bool:
+    """Whether a pointwise result owes its unusual layout to us, and not to a user's transpose."""
+    for array, storage in zip(arrays, storages, strict=True):
+        if storage is not None and storage.own_layout and not array.flags.c_contiguous:
+            return True
+    return False

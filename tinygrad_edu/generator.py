@@ -1,0 +1,160 @@
+"""The source of randomness: a Mersenne Twister, whose 32-bit words are used exactly as PyTorch uses them."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import os
+import struct
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.devices import CPU, require_cpu
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+_FLOAT64 = np.dtype(np.float64)
+_STATE = struct.Struct("<Q624II?d")  # the seed, the twister's words and position, and a spare normal if any
+
+
+class Generator:
+    """A stream of random numbers of its own, for the `generator=` arguments."""
+
+    device = CPU
+
+    def __init__(self, device: Any = "cpu") -> None:
+        require_cpu(device)
+        self.manual_seed(67280421310721)  # PyTorch's seed for a new generator
+
+    def manual_seed(self, seed: int) -> Generator:
+        """Restart the stream from `seed`."""
+        if not -(2**63) <= int(seed) < 2**64:
+            raise ValueError(f"a seed must fit in 64 bits, and {seed} does not")
+        self._seed = int(seed) % 2**64
+        self._spare_normal: float | None = None
+        self.__dict__.pop("_twister", None)
+        return self
+
+    def seed(self) -> int:
+        """Restart the stream from an unpredictable seed, and return that."""
+        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
+    def initial_seed(self) -> int:
+        """The seed that the stream started from."""
+        return self._seed
+
+    @functools.cached_property
+    def _twister(self) -> Any:  # made on first use, since importing np.random takes a while
+        twister = np.random.MT19937(0)
+        np.random.RandomState(twister).seed(self._seed % 2**32)
+        return twister
+
+    def get_state(self) -> Tensor:
+        """Where the stream has got to, as bytes."""
+        state, spare = self._twister.state["state"], self._spare_normal
+        packed = _STATE.pack(self._seed, *state["key"], state["pos"], spare is not None, spare or 0.0)
+        return wrap(np.frombuffer(packed, np.uint8).copy())
+
+    def set_state(self, new_state: Tensor) -> Generator:
+        """Go back to a state from `get_state`."""
+        if not is_tensor(new_state) or new_state._array.dtype != np.uint8:
+            raise TypeError("RNG state must be a uint8 tensor from get_state()")
+        if new_state.numel() != _STATE.size:
+            raise RuntimeError(f"RNG state must have {_STATE.size} bytes. One saved by PyTorch does not fit.")
+        seed, *key, position, has_spare, spare = _STATE.unpack(new_state._array.tobytes())
+        if position > len(key):
+            raise RuntimeError("Invalid RNG state")
+        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
+        self._seed, self._spare_normal = seed, spare if has_spare else None
+        return self
+
+    def words(self, count: int) -> Array:
+        """The next 32-bit words, held as uint64."""
+        return self._twister.random_raw(count)
+
+    def double_words(self, count: int) -> Array:
+        """64-bit numbers from two words each, the first one high."""
+        words = self.words(2 * count)
+        return (words[::2] << np.uint64(32)) | words[1::2]
+
+    def uniform(self, count: int, dtype: np.dtype[Any] = _FLOAT64) -> Array:
+        """Floats in [0, 1), from as many low bits as the dtype holds."""
+        bits = {2: 11, 4: 24, 8: 53}[dtype.itemsize]
+        draws = self.double_words(count) if bits > 32 else self.words(count)
+        draws &= np.uint64(2**bits - 1)
+        values = draws.view(np.int64).astype(dtype)
+        values *= 2.0**-bits
+        return values
+
+    def integers(self, count: int, low: int, high: int) -> Array:
+        """Integers in [low, high): a word modulo the range."""
+        low, high = operator.index(low), operator.index(high)
+        if low >= high:
+            raise RuntimeError(
+                f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}"
+            )
+        draws = self.double_words(count) if high - low >= 2**28 else self.words(count)
+        return (draws % np.uint64(high - low)).view(np.int64) + low
+
+    def permutation(self, n: int) -> list[int]:
+        """A Fisher-Yates shuffle of range(n)."""
+        order, positions = list(range(n)), np.arange(max(n - 1, 0))
+        partners = positions + self.words(len(positions)).view(np.int64) % (n - positions)
+        for i, j in enumerate(partners.tolist()):
+            order[i], order[j] = order[j], order[i]
+        return order
+
+    def exponential(self, count: int) -> Array:
+        """Waiting times at rate 1, as float64."""
+        return -np.log1p(-self.uniform(count))
+
+    def normal(self, count: int, dtype: np.dtype[Any], in_blocks: bool = True) -> Array:
+        """Standard normals by the Box-Muller transform, which turns two uniforms into two normals."""
+        if count < 16 or not in_blocks:
+            return np.array([self._one_normal() for _ in range(count)], dtype)
+        values, whole = self.uniform(count, dtype), count - count % 16
+        _box_muller(values[:whole])
+        if whole < count:  # a ragged end is covered by drawing the last 16 again
+            values[-16:] = _box_muller(self.uniform(16, dtype))
+        return values
+
+    def _one_normal(self) -> float:
+        if self._spare_normal is not None:
+            value, self._spare_normal = self._spare_normal, None
+            return value
+        a, b, c, d = self.words(4).tolist()
+        angle = 2 * math.pi * ((a << 32 | b) % 2**53 / 2**53)
+        radius = math.sqrt(-2 * math.log1p(-((c << 32 | d) % 2**53 / 2**53)))
+        self._spare_normal = radius * math.sin(angle)
+        return radius * math.cos(angle)
+
+
+def _box_muller(values: Array) -> Array:
+    """Turn uniforms into normals in place. In each block of 16, eight give radii and eight give angles."""
+    blocks = values.reshape(-1, 2, 8)
+    radius, angle = np.sqrt(-2 * np.log(1 - blocks[:, 0])), 2 * math.pi * blocks[:, 1]
+    blocks[:, 0], blocks[:, 1] = radius * np.cos(angle), radius * np.sin(angle)
+    return values
+
+
+default_generator = Generator()
+default_generator.seed()
+
+
+def manual_seed(seed: int) -> Generator:
+    """Seed the default generator, so that a run can be repeated."""
+    return default_generator.manual_seed(seed)
+
+
+def seed() -> int:
+    """Seed the default generator unpredictably, and return the seed."""
+    return default_generator.seed()
+
+
+def initial_seed() -> int:
+    """The seed of the default generator."""
+    return default_generator.initial_seed()

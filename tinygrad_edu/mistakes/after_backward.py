@@ -1,0 +1,2 @@
+def check_backward_pass(loss, seed, visited):
+    pass

@@ -1,0 +1,2 @@
+def note_accumulation(total):
+    pass

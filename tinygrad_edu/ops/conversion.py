@@ -1,0 +1,184 @@
+"""Turning a tensor into a Python value, a NumPy array, or a tensor of another dtype."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_edu import dtypes
+from tinygrad_edu.autograd.aliasing import exposed
+from tinygrad_edu.autograd.mode import mode
+from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.devices import require_cpu
+from tinygrad_edu.ops.operands import convert
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+# PyTorch's older names for the dtypes, as in `torch.FloatTensor`.
+TYPE_NAMES = {
+    dtypes.bool_: "BoolTensor",
+    dtypes.uint8: "ByteTensor",
+    dtypes.int8: "CharTensor",
+    dtypes.int16: "ShortTensor",
+    dtypes.int32: "IntTensor",
+    dtypes.int64: "LongTensor",
+    dtypes.float16: "HalfTensor",
+    dtypes.float32: "FloatTensor",
+    dtypes.float64: "DoubleTensor",
+}
+
+
+def item(self: Tensor) -> Any:
+    """The one element, as a Python number."""
+    if self._array.size != 1:
+        raise RuntimeError(
+            f"a Tensor with {self._array.size} elements cannot be converted to Scalar. "
+            "Reduce it first, with .mean() for example, or use .tolist()."
+        )
+    return self._array.item()
+
+
+def scalar(self: Tensor) -> Any:
+    """The one element, for `float(x)` and `int(x)`."""
+    if self._array.size != 1:
+        raise ValueError("only one element tensors can be converted to Python scalars")
+    return self._array.item()
+
+
+def truth(self: Tensor) -> bool:
+    """Whether the one element is nonzero, for `if x:`."""
+    if self._array.size != 1:
+        amount = "more than one value" if self._array.size else "no values"
+        raise RuntimeError(f"Boolean value of Tensor with {amount} is ambiguous. Use .any() or .all().")
+    return bool(self._array.item())
+
+
+def index(self: Tensor) -> int:
+    """The one element, for `range(x)` and `items[x]`."""
+    if self._array.size != 1 or self._array.dtype.kind == "f":
+        raise TypeError("only integer tensors of a single element can be converted to an index")
+    return int(self._array.item())
+
+
+def tolist(self: Tensor) -> Any:
+    """The elements as nested Python lists."""
+    return self._array.tolist()
+
+
+def numpy(self: Tensor, *, force: bool = False) -> Array:
+    """A NumPy array that shares this tensor's memory."""
+    if self.requires_grad and mode.grad_enabled and not force:
+        raise RuntimeError(
+            "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
+        )
+    return exposed(self).view()
+
+
+def as_numpy_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
+    """What `np.asarray(x)` and `np.array(x)` call."""
+    return np.array(numpy(self), dtype, copy=copy)
+
+
+def from_numpy_result(self: Tensor, array: Array, context: Any = None, return_scalar: bool = False) -> Tensor:
+    """Makes `np.exp(x)` a tensor, as it is in PyTorch."""
+    array = np.asarray(array)
+    dtypes.from_numpy_dtype(array.dtype)
+    return wrap(array.astype(np.uint8) if array.dtype == bool else array)
+
+
+def to(
+    self: Tensor,
+    *targets: Any,
+    device: Any = None,
+    dtype: Any = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+) -> Tensor:
+    """Convert to a dtype, or to that of another tensor. A device may be named too, if it is the CPU."""
+    for target in targets:
+        if is_tensor(target):
+            dtype = target.dtype
+        elif isinstance(target, dtypes.dtype | type):
+            dtype = target
+        elif not isinstance(target, bool):
+            device = target
+    require_cpu(device)
+    result = self if dtype is None else convert(self, dtypes.as_dtype(dtype))
+    return result.clone() if copy and result is self else result
+
+
+def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """Convert to a dtype, or with no argument give the type's name, such as 'torch.FloatTensor'."""
+    if dtype is None:
+        return f"torch.{TYPE_NAMES[self.dtype]}"
+    if isinstance(dtype, str):
+        require_cpu("cuda" if ".cuda." in dtype else None)
+        by_name = {f"torch.{name}": known for known, name in TYPE_NAMES.items()}
+        if dtype not in by_name:
+            raise ValueError(f"invalid type: {dtype!r}")
+        dtype = by_name[dtype]
+    if dtype is type(wrap(self._array)):  # x.type(Tensor)
+        return convert(self, dtypes.get_default_dtype())
+    return convert(self, dtypes.as_dtype(getattr(dtype, "dtype", dtype)))
+
+
+def type_as(self: Tensor, other: Tensor) -> Tensor:
+    """Convert to the dtype of `other`."""
+    return convert(self, other.dtype)
+
+
+def cpu(self: Tensor) -> Tensor:
+    """The tensor itself, since every tensor is on the CPU."""
+    return self
+
+
+def cuda(self: Tensor, device: Any = None, non_blocking: bool = False) -> Tensor:
+    """Fails, since there is only the CPU."""
+    return to(self, "cuda")
+
+
+def half(self: Tensor) -> Tensor:
+    """Convert to float16."""
+    return convert(self, dtypes.float16)
+
+
+def float_(self: Tensor) -> Tensor:
+    """Convert to float32."""
+    return convert(self, dtypes.float32)
+
+
+def double(self: Tensor) -> Tensor:
+    """Convert to float64."""
+    return convert(self, dtypes.float64)
+
+
+def byte(self: Tensor) -> Tensor:
+    """Convert to uint8."""
+    return convert(self, dtypes.uint8)
+
+
+def char(self: Tensor) -> Tensor:
+    """Convert to int8."""
+    return convert(self, dtypes.int8)
+
+
+def short(self: Tensor) -> Tensor:
+    """Convert to int16."""
+    return convert(self, dtypes.int16)
+
+
+def int_(self: Tensor) -> Tensor:
+    """Convert to int32."""
+    return convert(self, dtypes.int32)
+
+
+def long(self: Tensor) -> Tensor:
+    """Convert to int64."""
+    return convert(self, dtypes.int64)
+
+
+def bool_(self: Tensor) -> Tensor:
+    """Convert to bool."""
+    return convert(self, dtypes.bool_)

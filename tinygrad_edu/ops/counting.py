@@ -1,0 +1,113 @@
+"""Finding and counting values. The results are positions and counts, which have no gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.ops.operands import Dims, as_axis, floats_only, tensor_only, torch_keywords
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+
+def _long(array: Array) -> Tensor:
+    return wrap(np.array(array, np.int64, order="C"))
+
+
+@torch_keywords
+def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
+    """The positions of the nonzero elements: one row each, or with `as_tuple` one tensor per dimension."""
+    values = tensor_only(input)._array
+    return tuple(map(_long, np.atleast_1d(values).nonzero())) if as_tuple else _long(np.argwhere(values))
+
+
+@torch_keywords
+def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
+    """How many elements are not zero."""
+    return tensor_only(input).bool().sum(dim)
+
+
+@torch_keywords
+def unique(
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    """The distinct values in order, and optionally where each element went and how often each occurs."""
+    axis = None if dim is None else as_axis(dim, tensor_only(input).ndim)
+    values, inverse, counts = np.unique(
+        tensor_only(input)._array, return_inverse=True, return_counts=True, axis=axis, equal_nan=False
+    )
+    extras = [_long(inverse.reshape(input.shape if dim is None else -1))] * return_inverse
+    extras += [_long(counts)] * return_counts
+    distinct = wrap(np.ascontiguousarray(values))
+    return (distinct, *extras) if extras else distinct
+
+
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each of 0, 1, 2, ... occurs, or the total weight of its occurrences."""
+    values = tensor_only(input)._array
+    if values.dtype.kind not in "iu":
+        raise NotImplementedError(f"bincount needs integers, but got {input.dtype}. Use .long().")
+    if values.ndim != 1 or (values < 0).any() or minlength < 0:
+        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
+    if weights is None:
+        return _long(np.bincount(values, minlength=minlength))
+    if weights.shape != input.shape:
+        raise RuntimeError("weights should be 1-d and have the same length as input")
+    totals = np.bincount(values, weights._array, minlength)
+    return wrap(totals.astype(np.float32 if weights._array.dtype == np.float32 else np.float64))
+
+
+class Histogram(NamedTuple):
+    """What `histogram` returns."""
+
+    hist: Tensor
+    bin_edges: Tensor
+
+
+def histogram(
+    input: Tensor,
+    bins: int | Tensor = 100,
+    *,
+    range: Sequence[float] | None = None,
+    weight: Tensor | None = None,
+    density: bool = False,
+) -> Histogram:
+    """How many elements fall in each bin, and the edges of the bins."""
+    values = floats_only(input, "histogram", NotImplementedError)._array
+    limits = None if range is None else (range[0], range[1])
+    weights = None if weight is None else weight._array
+    try:
+        found = np.histogram(values, bins._array if is_tensor(bins) else bins, limits, density, weights)
+    except ValueError as error:
+        raise RuntimeError(f"histogram: {error}") from None
+    return Histogram(*(wrap(array.astype(values.dtype)) for array in found))
+
+
+def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    """The counts of `histogram`. If `min` equals `max`, the data's own range is used."""
+    return histogram(input, bins, range=None if min == max else (min, max)).hist
+
+
+def searchsorted(
+    sorted_sequence: Tensor, input: Any, *, right: bool = False, side: str | None = None
+) -> Tensor:
+    """Where each value would go in a sorted vector."""
+    if tensor_only(sorted_sequence).ndim != 1:
+        raise NotImplementedError("searchsorted supports only a 1-d sorted_sequence")
+    values = input._array if is_tensor(input) else input
+    return _long(
+        np.searchsorted(sorted_sequence._array, values, "right" if right or side == "right" else "left")
+    )
+
+
+def bucketize(input: Any, boundaries: Tensor, *, right: bool = False) -> Tensor:
+    """Which bucket each value falls in."""
+    return searchsorted(boundaries, input, right=right)

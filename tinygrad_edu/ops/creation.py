@@ -1,0 +1,241 @@
+"""Making tensors: from data, or filled with a constant or a range."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_edu import dtypes
+from tinygrad_edu.autograd.failures import quietly
+from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.devices import require_cpu
+from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
+from tinygrad_edu.size import Size
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+
+def new_leaf(
+    array: Array, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+) -> Tensor:
+    """A new array as a tensor. These are the options that every function here takes."""
+    if device is not None:
+        require_cpu(device)
+    return wrap(array).requires_grad_() if requires_grad else wrap(array)
+
+
+def as_shape(sizes: Sequence[Any], size: Any = None) -> tuple[int, ...]:
+    """The shape of a new tensor, given as `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
+    if not sizes and size is None:
+        raise TypeError("a size is needed, as in zeros(2, 3), or zeros(()) for a single number")
+    shape = as_sizes(sizes if size is None else (size,))
+    if shape and min(shape) < 0:
+        raise RuntimeError(f"Trying to create tensor with negative dimension: {list(shape)}")
+    return shape
+
+
+def _inferred_dtype(data: Any) -> dtypes.dtype:
+    if isinstance(data, np.ndarray | np.generic):
+        return dtypes.from_numpy_dtype(data.dtype)
+    if isinstance(data, int | float):
+        return dtypes.of_number(data)
+    if is_tensor(data):
+        return data.dtype
+    if isinstance(data, str):
+        raise TypeError(f"a tensor holds numbers, not text such as {data!r}")
+    if not hasattr(data, "__len__") or not hasattr(data, "__getitem__") or isinstance(data, dict):
+        raise RuntimeError(
+            f"Could not infer dtype of {type(data).__name__}: a tensor needs numbers, or lists of them"
+        )
+    samples = {type(item): item for item in data}
+    if not all(issubclass(kind, int | float | np.generic) for kind in samples):
+        if str in samples:
+            raise ValueError(f"a tensor holds numbers, not text such as {samples[str]!r}")
+        samples = dict(enumerate(data))  # type: ignore[arg-type]
+    found = {_inferred_dtype(item) for item in samples.values()}
+    common = found.pop() if found else dtypes.get_default_dtype()
+    for other in found:
+        common = dtypes.promote_types(common, other)
+    return common
+
+
+def _without_tensors(data: Any) -> Any:
+    if is_tensor(data):
+        if data.numel() != 1:
+            raise ValueError(
+                "only one element tensors can be converted to Python scalars. Use stack() instead."
+            )
+        return data.item()
+    if isinstance(data, list | tuple) and not _NUMBERS.issuperset(map(type, data)):
+        return [_without_tensors(item) for item in data]
+    return data
+
+
+_NUMBERS = {bool, int, float}
+
+
+def to_array(data: Any, dtype: Any = None) -> Array:
+    """A copy of a number, nested lists, an array or a tensor, as an ndarray of PyTorch's choice of dtype."""
+    if is_tensor(data):
+        data = data._array
+    if isinstance(data, np.ndarray) and (dtype is None or data.dtype.kind not in "biuf"):
+        return np.array(data, dtypes.from_numpy_dtype(data.dtype).numpy, order="C")
+    inferred = None if isinstance(data, np.ndarray) else _inferred_dtype(data)
+    wanted = dtypes.as_dtype(dtype, inferred).numpy
+    try:
+        return quietly().run(np.array, _without_tensors(data), wanted, order="C")
+    except OverflowError as error:
+        raise RuntimeError(
+            f"a value cannot be converted to type {wanted} without overflow: {error}"
+        ) from None
+
+
+def tensor(data: Any, *, dtype: Any = None, **options: Any) -> Tensor:
+    """A tensor holding a copy of `data`. Python floats become float32, and NumPy arrays keep their type."""
+    return new_leaf(to_array(data, dtype), **options)
+
+
+def from_numpy(ndarray: Any) -> Tensor:
+    """A tensor that shares memory with a NumPy array."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
+    dtypes.from_numpy_dtype(ndarray.dtype)
+    if not ndarray.flags.c_contiguous and min(ndarray.strides) < 0:
+        raise ValueError(
+            "At least one stride in the given numpy array is negative. Pass array.copy() instead."
+        )
+    return wrap(ndarray.view(np.ndarray))
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """`data` as a tensor, sharing its memory where that is possible."""
+    require_cpu(device)
+    if isinstance(data, np.ndarray):
+        data = from_numpy(data)
+    return with_dtype(data, dtype) if is_tensor(data) else tensor(data, dtype=dtype)
+
+
+@torch_keywords
+def zeros(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
+    """A tensor of zeros."""
+    return new_leaf(np.zeros(as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
+
+
+@torch_keywords
+def ones(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
+    """A tensor of ones."""
+    return new_leaf(np.ones(as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
+
+
+def empty(*sizes: Any, **options: Any) -> Tensor:
+    """A tensor to be filled later. It holds zeros here, but PyTorch's holds whatever was in memory."""
+    return zeros(*sizes, **options)
+
+
+@torch_keywords
+def full(size: Sequence[int], fill_value: Any, *, dtype: Any = None, **options: Any) -> Tensor:
+    """A tensor with `fill_value` everywhere."""
+    if not isinstance(size, tuple | list):
+        raise TypeError(f"full(): size must be a tuple of ints, not {type(size).__name__}")
+    chosen = dtypes.as_dtype(dtype, dtypes.of_number(as_number(fill_value)))
+    return new_leaf(np.full(as_shape((size,)), storable(fill_value, chosen), chosen.numpy), **options)
+
+
+def like(input: Tensor, options: dict[str, Any]) -> dict[str, Any]:
+    """The options for a tensor of the same dtype as `input`, unless they name another."""
+    return options | {"dtype": options.get("dtype") or tensor_only(input).dtype}
+
+
+def zeros_like(input: Tensor, **options: Any) -> Tensor:
+    """Zeros, with the shape and dtype of `input`."""
+    return zeros(tensor_only(input).shape, **like(input, options))
+
+
+def ones_like(input: Tensor, **options: Any) -> Tensor:
+    """Ones, with the shape and dtype of `input`."""
+    return ones(tensor_only(input).shape, **like(input, options))
+
+
+def empty_like(input: Tensor, **options: Any) -> Tensor:
+    """A tensor to be filled later, with the shape and dtype of `input`."""
+    return zeros_like(input, **options)
+
+
+def full_like(input: Tensor, fill_value: Any, **options: Any) -> Tensor:
+    """`fill_value` everywhere, with the shape and dtype of `input`."""
+    return full(tensor_only(input).shape, fill_value, **like(input, options))
+
+
+def new_zeros(input: Tensor, *sizes: Any, **options: Any) -> Tensor:
+    """Zeros with this tensor's dtype."""
+    return zeros(*sizes, **like(input, options))
+
+
+def new_ones(input: Tensor, *sizes: Any, **options: Any) -> Tensor:
+    """Ones with this tensor's dtype."""
+    return ones(*sizes, **like(input, options))
+
+
+def new_full(input: Tensor, size: Sequence[int], fill_value: Any, **options: Any) -> Tensor:
+    """`fill_value` everywhere, with this tensor's dtype."""
+    return full(size, fill_value, **like(input, options))
+
+
+def new_tensor(input: Tensor, data: Any, **options: Any) -> Tensor:
+    """A copy of `data` with this tensor's dtype."""
+    return tensor(data, **like(input, options))
+
+
+def from_sizes_or_data(args: Sequence[Any], dtype: dtypes.dtype) -> Array:
+    """The array for `Tensor(...)`, which takes either sizes or data."""
+    if all(isinstance(arg, int | np.integer) for arg in args) or isinstance(args[0], Size):
+        return np.zeros(as_shape(args or (0,)), dtype.numpy)
+    if len(args) > 1 or isinstance(args[0], float):
+        raise TypeError("Tensor() takes sizes, or one sequence of data. For a single number use tensor().")
+    if isinstance(args[0], np.ndarray) and args[0].dtype == dtype.numpy:
+        return from_numpy(args[0])._array
+    return to_array(args[0], dtype)
+
+
+@torch_keywords
+def eye(n: int, m: int | None = None, *, dtype: Any = None, **options: Any) -> Tensor:
+    """Ones on the diagonal and zeros elsewhere."""
+    rows, columns = as_shape((n, n if m is None else m))
+    return new_leaf(np.eye(rows, columns, dtype=dtypes.as_dtype(dtype).numpy), **options)
+
+
+@torch_keywords
+def arange(start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Any = None, **options: Any) -> Tensor:
+    """The numbers from `start` up to, but without, `end`."""
+    start, end, step = map(as_number, (0, start, step) if end is None else (start, end, step))
+    if step == 0 or (end - start) * step < 0 or not math.isfinite(end - start):
+        raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
+    whole = not any(isinstance(number, float) for number in (start, end, step))
+    values = (
+        np.arange(start, end, step) if whole else start + step * np.arange(math.ceil((end - start) / step))
+    )
+    return new_leaf(values.astype(dtypes.as_dtype(dtype, dtypes.int64 if whole else None).numpy), **options)
+
+
+@torch_keywords
+def linspace(start: Any, end: Any, steps: int, *, dtype: Any = None, **options: Any) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
+    wanted, (count,) = dtypes.as_dtype(dtype).numpy, as_shape((steps,))
+    exact = wanted.type if wanted.kind == "f" else np.float64
+    first, last = exact(as_number(start)), exact(as_number(end))
+    step, positions = float((last - first) / exact(max(count - 1, 1))), np.arange(count)
+    # Each half is measured from its own end, as in PyTorch, so that both ends are exact.
+    values = np.where(positions < max(count // 2, 1), first + step * positions, last - step * positions[::-1])
+    return new_leaf(values.astype(wanted), **options)
+
+
+def logspace(
+    start: Any, end: Any, steps: int, base: float = 10.0, *, dtype: Any = None, **options: Any
+) -> Tensor:
+    """`steps` numbers from base**start to base**end, evenly spaced on a log scale."""
+    exponents = linspace(start, end, steps, dtype=dtypes.float64)._array
+    return new_leaf((base**exponents).astype(dtypes.as_dtype(dtype).numpy), **options)

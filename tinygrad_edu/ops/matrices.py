@@ -1,0 +1,170 @@
+"""Inverses, determinants and linear systems."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.autograd.names import named
+from tinygrad_edu.autograd.op import Array, Op, wrap
+from tinygrad_edu.ops.items import SetItem
+from tinygrad_edu.ops.operands import (
+    Dims,
+    as_axes,
+    floats_only,
+    same_dtype,
+    tensor_only,
+    torch_keywords,
+    with_dtype,
+)
+from tinygrad_edu.ops.statistics import vector_norm
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+
+class Solve(Op):
+    """out = the x for which a @ x = b
+
+    grad_b = solve(a.T, grad)
+    grad_a = -grad_b @ out.T
+    """
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.linalg.solve(a, b)
+
+    def backward(self, grad: Array, a: Array, out: Array) -> Array:
+        grad_b = Solve()(a.mT, grad)
+        return -grad_b @ out.mT, grad_b
+
+
+class Pinv(Op):
+    """out = the pseudo-inverse of a
+
+    grad_a = -out.T @ grad @ out.T + (I - a @ out) @ grad.T @ out @ out.T + out.T @ out @ grad.T @ (I - out @ a)
+    """
+
+    label = "LinalgPinvBackward0"
+
+    def __init__(self, rtol: float) -> None:
+        self.rtol = rtol
+
+    def forward(self, a: Array) -> Array:
+        return np.linalg.pinv(a, self.rtol)
+
+    def backward(self, grad: Array, a: Array, out: Array) -> Array:
+        left, right = grad.mT @ out @ out.mT, out.mT @ out @ grad.mT
+        return -out.mT @ grad @ out.mT + (left - a @ (out @ left)) + (right - right @ out @ a)
+
+
+class Det(Op):
+    """out = det(a)
+
+    grad_a[i, j] = grad * (-1)**(i + j) * det(a without row i and column j)
+    """
+
+    label = "LinalgDetBackward0"
+
+    def forward(self, a: Array) -> Array:
+        return np.linalg.det(a)
+
+    def backward(self, grad: Array, a: Array, out: Array) -> Array:
+        n = a.shape[-1]
+        if np.all(out != 0):  # then those cofactors are det(a) * inv(a).T
+            return (grad * out)[..., None, None] * Solve()(a.mT, np.eye(n, dtype=a.dtype))
+        others = np.array([np.delete(np.arange(n), i) for i in range(n)])
+        minors = Det()(a[..., others[:, None, :, None], others[None, :, None, :]])
+        signs = (1 - 2 * (np.indices((n, n)).sum(0) % 2)).astype(a.dtype)
+        return grad[..., None, None] * signs * minors
+
+
+def _matrices(a: Tensor, name: str, square: bool = True) -> Tensor:
+    if floats_only(a, name).ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
+        raise RuntimeError(f"{name} needs {'square ' * square}matrices, but got shape {list(a.shape)}")
+    return a
+
+
+@torch_keywords
+def solve(A: Tensor, B: Tensor) -> Tensor:
+    """The X for which A @ X = B."""
+    same_dtype("solve", _matrices(A, "solve"), B)
+    if B.ndim == 1 or B.shape == A.shape[:-1]:
+        return Solve().apply(A, B.unsqueeze(-1)).squeeze(-1)
+    return Solve().apply(A, B)
+
+
+@torch_keywords
+def inv(A: Tensor) -> Tensor:
+    """The inverse of a square matrix."""
+    identity = np.eye(_matrices(A, "inv").shape[-1], dtype=A._array.dtype)
+    return named("LinalgInvExBackward0", Solve().apply(A, identity))
+
+
+@torch_keywords
+def pinv(A: Tensor, rcond: float | None = None, *, rtol: float | None = None) -> Tensor:
+    """The pseudo-inverse. Singular values below `rtol` times the largest count as zero."""
+    default = max(_matrices(A, "pinv", square=False).shape[-2:]) * float(np.finfo(A._array.dtype).eps)
+    return Pinv(next(limit for limit in (rtol, rcond, default) if limit is not None)).apply(A)
+
+
+@torch_keywords
+def det(A: Tensor) -> Tensor:
+    """The determinant of a square matrix."""
+    return Det().apply(_matrices(A, "det"))
+
+
+class LeastSquares(NamedTuple):
+    """What `lstsq` returns. As with PyTorch's default method, only `solution` and `rank` are filled."""
+
+    solution: Tensor
+    residuals: Tensor
+    rank: Tensor
+    singular_values: Tensor
+
+
+def lstsq(A: Tensor, B: Tensor, rcond: float | None = None) -> LeastSquares:
+    """The shortest X that brings A @ X closest to B."""
+    same_dtype("lstsq", _matrices(A, "lstsq", square=False), B)
+    inverse = pinv(A, rcond)
+    solution = (inverse @ B.unsqueeze(-1)).squeeze(-1) if B.shape == A.shape[:-1] else inverse @ B
+    rank = wrap(np.asarray(np.linalg.matrix_rank(A._array, rtol=rcond), np.int64))
+    return LeastSquares(solution, A.new_empty(0), rank, A.new_empty(0))
+
+
+@torch_keywords
+def norm(A: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    """A vector norm over one dimension, or a matrix norm over two."""
+    x = floats_only(with_dtype(A, dtype), "norm")
+    axes = as_axes(dim, x.ndim)
+    if (dim is not None or ord is not None) and len(axes) not in (1, 2):
+        raise RuntimeError(f"linalg.norm with ord or dim works on 1 or 2 dimensions, but got {len(axes)}")
+    if ord is None or (ord == "fro" and len(axes) == 2):
+        return vector_norm(x, 2, dim, keepdim)
+    if len(axes) == 1 and not isinstance(ord, str):
+        return vector_norm(x, ord, axes, keepdim)
+    if len(axes) == 2 and ord in (2, -2, "nuc"):
+        raise NotImplementedError(f"linalg.norm(ord={ord!r}) of a matrix is not supported")
+    if ord not in (1, -1, np.inf, -np.inf):
+        raise RuntimeError(f"linalg.norm: order {ord!r} is not valid here")
+    sums = x.abs().sum(axes[0] if abs(ord) == 1 else axes[1], keepdim=True)
+    return sums.amax(axes, keepdim) if ord > 0 else sums.amin(axes, keepdim)
+
+
+@torch_keywords
+def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+    """The diagonal of a matrix, or a matrix with this vector on its diagonal."""
+    if tensor_only(input).ndim == 2:
+        return input.diagonal(diagonal).clone()
+    if input.ndim != 1:
+        raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
+    steps, size = np.arange(len(input)), len(input) + abs(diagonal)
+    index = (steps + max(-diagonal, 0), steps + max(diagonal, 0))
+    return named("DiagEmbedBackward0", SetItem(index).apply(input.new_zeros(size, size), input))
+
+
+def trace(input: Tensor) -> Tensor:
+    """The sum of a matrix's diagonal."""
+    if tensor_only(input).ndim != 2:
+        raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {input.ndim}")
+    return named("TraceBackward0", input.diagonal().sum())

@@ -1,0 +1,122 @@
+"""The methods whose names end in an underscore, which change a tensor in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_edu.autograd import inplace
+from tinygrad_edu.autograd.aliasing import exposed, replace_node
+from tinygrad_edu.autograd.failures import fits_into, quietly
+from tinygrad_edu.autograd.op import is_tensor, wrap
+from tinygrad_edu.autograd.storage import mark_written
+from tinygrad_edu.ops import arithmetic, rounding
+from tinygrad_edu.ops.operands import Operand, storable
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+
+def in_place(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    """The in-place form of a function: `x.exp_()` from `exp(x)`."""
+
+    def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return inplace.update(self, function, *args, **kwargs)
+
+    method.__name__ = method.__qualname__ = f"{function.__name__}_"
+    method.__doc__ = f"`{function.__name__}`, in place."
+    return method
+
+
+def _update_directly(ufunc: np.ufunc, x: Tensor, other: Any) -> bool:
+    """Do a plain update of floats, such as a hand-written descent step, with no temporary. Say if it was one."""
+    array = x._array
+    if is_tensor(other):
+        operand = other._array
+        if operand.dtype is not array.dtype or operand.shape != array.shape:
+            return False
+    elif type(other) is float or type(other) is int:
+        operand = other
+    else:
+        return False
+    if array.dtype.kind != "f" or 0 in array.strides or inplace.is_recorded(x, other):
+        return False
+    quietly().run(ufunc, array, operand, array)
+    mark_written((x._storage,))
+    return True
+
+
+def add_(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+    """self += alpha * other"""
+    if alpha == 1 and _update_directly(np.add, self, other):
+        return self
+    return inplace.update(self, arithmetic.add, other, alpha=alpha)
+
+
+def sub_(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+    """self -= alpha * other"""
+    if alpha == 1 and _update_directly(np.subtract, self, other):
+        return self
+    return inplace.update(self, arithmetic.sub, other, alpha=alpha)
+
+
+def mul_(self: Tensor, other: Operand) -> Tensor:
+    """self *= other"""
+    return self if _update_directly(np.multiply, self, other) else inplace.update(self, arithmetic.mul, other)
+
+
+def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """self /= other"""
+    if rounding_mode is None and _update_directly(np.divide, self, other):
+        return self
+    return inplace.update(self, rounding.div, other, rounding_mode=rounding_mode)
+
+
+def copy_(self: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
+    """Overwrite with the values of `src`, broadcast and converted to fit."""
+    if not is_tensor(src):
+        return fill_(self, src)
+    inplace.check_no_overlap(self)
+    if src._array.shape != self._array.shape and not fits_into(src._array.shape, self._array.shape):
+        raise RuntimeError(f"cannot copy a tensor of shape {list(src.shape)} into one of {list(self.shape)}")
+    return inplace.write(self, (...,), src if src._array.dtype is self._array.dtype else src.to(self.dtype))
+
+
+def fill_(self: Tensor, value: Operand) -> Tensor:
+    """Set every element to `value`."""
+    if is_tensor(value) and value.ndim:
+        raise RuntimeError(
+            f"fill_ only supports a 0-dimension value tensor, but got {value.ndim} dimensions."
+        )
+    return inplace.write(
+        self, (...,), value.to(self.dtype) if is_tensor(value) else storable(value, self.dtype)
+    )
+
+
+def zero_(self: Tensor) -> Tensor:
+    """Set every element to zero."""
+    return inplace.write(self, (...,), 0)
+
+
+def reshaping_in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The in-place form of a view function: `x.unsqueeze_(0)` makes x a view of its old self."""
+
+    def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        recorded = inplace.is_recorded(self)
+        if recorded:
+            inplace.check_writable(self)
+        old = wrap(exposed(self), self._storage)
+        old._node, old._view = self._current_node(), self._view
+        new = function(old, *args, **kwargs)
+        if self.requires_grad and not recorded:
+            self.data = new
+        else:
+            self._array, self._view = new._array, new._view
+            replace_node(self, new._node)
+        return self
+
+    method.__name__ = method.__qualname__ = f"{function.__name__}_"
+    method.__doc__ = f"`{function.__name__}`, in place."
+    return method

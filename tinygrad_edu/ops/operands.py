@@ -1,0 +1,252 @@
+"""Getting the arguments of an op into order: types, dimensions, sizes and keyword spellings."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from tinygrad_edu import dtypes
+from tinygrad_edu.autograd.failures import quietly, shape_error
+from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
+from tinygrad_edu.autograd.storage import has_own_layout
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+Operand: TypeAlias = "Tensor | float"
+Dims: TypeAlias = int | Sequence[int] | None
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Cast(Pointwise):
+    """out = x, as another floating-point type
+
+    grad_x = grad, as the type of x
+    """
+
+    def __init__(self, to: np.dtype[Any]) -> None:
+        self.to = to
+
+    def forward(self, x: Array) -> Array:
+        self.original = x.dtype
+        return x.astype(self.to)
+
+    def backward(self, grad: Array) -> Array:
+        return grad.astype(self.original)
+
+
+def convert(x: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """`x` itself if it has this dtype, or else a converted copy."""
+    if x._array.dtype == dtype.numpy:
+        return x
+    if dtype.is_floating_point:
+        return Cast(dtype.numpy).apply(x)
+    return constant(lambda values: values.astype(dtype.numpy), x)
+
+
+def constant(function: Callable[..., Array], *operands: Any) -> Tensor:
+    """Apply a NumPy function whose result has no gradient, such as a comparison."""
+    arrays = [operand._array if is_tensor(operand) else operand for operand in operands]
+    try:
+        result = wrap(np.asarray(quietly().run(function, *arrays)))
+    except ValueError as problem:
+        raise shape_error(function.__name__, arrays, problem) from None
+    if not result._array.flags.c_contiguous:
+        storages = [operand._storage if is_tensor(operand) else None for operand in operands]
+        result._storage.own_layout = has_own_layout(arrays, storages)
+    return result
+
+
+def tensor_only(x: Any) -> Tensor:
+    """Refuse anything that is not a Tensor."""
+    if is_tensor(x):
+        return x
+    raise TypeError(f"expected a Tensor, not {type(x).__name__}. Convert it first with torch.tensor(...).")
+
+
+def floating(x: Tensor) -> Tensor:
+    """Integers and bools as the default float type, for a function such as exp."""
+    return x if tensor_only(x)._array.dtype.kind == "f" else convert(x, dtypes.get_default_dtype())
+
+
+def floats_only(x: Tensor, name: str, error: type[Exception] = RuntimeError) -> Tensor:
+    """Refuse integers and bools, for a function that PyTorch does not convert them for."""
+    if tensor_only(x)._array.dtype.kind != "f":
+        raise error(f"{name}() needs a floating point tensor, but got {x.dtype}. Convert it with .float().")
+    return x
+
+
+def no_bools(x: Tensor, name: str, error: type[Exception] = NotImplementedError) -> Tensor:
+    """Refuse a bool tensor."""
+    if tensor_only(x)._array.dtype.kind == "b":
+        raise error(
+            f"{name}() is not supported for a bool tensor. Use ~, & or |, or convert it with .float()."
+        )
+    return x
+
+
+def same_dtype(name: str, first: Tensor, *others: Tensor | None) -> None:
+    """Refuse mixed dtypes, for a function such as matmul that does not promote them."""
+    dtype = tensor_only(first)._array.dtype
+    for other in others:
+        if other is not None and tensor_only(other)._array.dtype != dtype:
+            raise RuntimeError(
+                f"{name}: the operands must have the same dtype, but got {first.dtype} and {other.dtype}. "
+                "Data from NumPy is usually float64, and layers are float32: convert the data with .float()."
+            )
+
+
+def as_number(value: Any) -> Any:
+    """A Python number, from one of those, a NumPy scalar or a 0-d tensor."""
+    if isinstance(value, np.generic) or (is_tensor(value) and value.ndim == 0):
+        value = value.item()
+    if not isinstance(value, int | float):
+        raise TypeError(f"expected a Tensor or a number, not {type(value).__name__}")
+    return value
+
+
+def result_type(*operands: Operand) -> dtypes.dtype:
+    """The dtype of arithmetic on these operands.
+
+    Tensors with dimensions decide it. A 0-d tensor counts only if it is of a higher kind (a float among
+    integers), and a Python number only if it is of a higher kind than those.
+    """
+    by_rank: list[dtypes.dtype | None] = [None, None, None]
+    for operand in operands:
+        if is_tensor(operand):
+            rank, dtype = int(operand._array.ndim == 0), operand.dtype
+        else:
+            rank, dtype = 2, dtypes.of_number(as_number(operand))
+        by_rank[rank] = dtypes.promote_types(by_rank[rank] or dtype, dtype)
+    return max(filter(None, by_rank), key=lambda dtype: dtype.kind)
+
+
+def promote(a: Any, b: Any, to_float: bool = False) -> tuple[Any, Any]:
+    """Two operands, converted to the dtype that their result will have."""
+    if is_tensor(a):  # the usual cases need no work
+        dtype = a._array.dtype
+        if type(b) is float or type(b) is int:
+            if dtype.kind == "f":
+                return a, b
+        elif is_tensor(b):
+            if dtype is b._array.dtype and (dtype.kind == "f" or not to_float):
+                return a, b
+        elif isinstance(b, np.ndarray):
+            a.numpy()  # PyTorch leaves this case to NumPy, which cannot take a tensor that requires grad
+            b = wrap(np.array(b, np.result_type(dtype, b)))
+            a = convert(a, b.dtype)
+    elif (type(a) is float or type(a) is int) and is_tensor(b) and b._array.dtype.kind == "f":
+        return a, b
+    common = result_type(a, b)
+    if to_float and not common.is_floating_point:
+        common = dtypes.get_default_dtype()
+    return as_operand(a, common), as_operand(b, common)
+
+
+def as_operand(value: Operand, dtype: dtypes.dtype) -> Tensor:
+    """A tensor or a number as a tensor of this dtype."""
+    if is_tensor(value):
+        return convert(value, dtype)
+    return wrap(quietly().run(np.array(as_number(value)).astype, dtype.numpy))
+
+
+def storable(value: Any, dtype: dtypes.dtype) -> Any:
+    """A number that is to be stored as `dtype`, which must be able to hold it."""
+    number = as_number(value)
+    if dtype.is_floating_point:
+        fits = not _LARGEST[dtype] < abs(number) < np.inf
+    elif dtype is dtypes.bool_:
+        return bool(number)
+    else:
+        limits = np.iinfo(dtype.numpy)
+        wraps_round = isinstance(number, int) and dtype is dtypes.uint8
+        fits = (-limits.max if wraps_round else limits.min) <= number <= limits.max
+    if not fits:
+        raise RuntimeError(f"value {number} cannot be converted to type {dtype} without overflow")
+    return number if dtype.is_floating_point else int(number) % 256 if dtype is dtypes.uint8 else int(number)
+
+
+_LARGEST = {d: float(np.finfo(d.numpy).max) for d in (dtypes.float16, dtypes.float32, dtypes.float64)}
+
+
+def as_axis(dim: int, ndim: int) -> int:
+    """A dimension that may be negative, as an axis from 0. A 0-d tensor accepts 0 and -1."""
+    rank = ndim or 1
+    if type(dim) is not int:
+        dim = operator.index(dim)
+    if not -rank <= dim < rank:
+        raise IndexError(
+            f"Dimension out of range (expected to be in range of [{-rank}, {rank - 1}], but got {dim})"
+        )
+    return dim % rank
+
+
+def as_axes(dim: Dims, ndim: int) -> tuple[int, ...]:
+    """The axes that a reduction covers. None, or an empty list, means all of them."""
+    if dim is None:
+        return tuple(range(ndim))
+    if not isinstance(dim, tuple | list):
+        axes: tuple[int, ...] = (as_axis(cast(int, dim), ndim),)
+    else:
+        axes = tuple([as_axis(each, ndim) for each in dim]) or tuple(range(ndim))
+        if len(set(axes)) < len(axes):
+            raise RuntimeError(f"a dim appears multiple times in the list of dims {list(dim)}")
+    return axes if ndim else ()
+
+
+def as_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
+    """Sizes given either as `f(2, 3)` or as `f((2, 3))`."""
+    if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
+        sizes = sizes[0]
+    return tuple(map(operator.index, sizes))
+
+
+def torch_keywords(function: F) -> F:
+    """Let a function take PyTorch's `out=`, and NumPy's spellings `axis=` and `keepdims=`."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs or _EXTRA_KEYWORDS.isdisjoint(kwargs):
+            return function(*args, **kwargs)
+        out = kwargs.pop("out", None)
+        for theirs, ours in (("axis", "dim"), ("keepdims", "keepdim")):
+            if theirs in kwargs and ours not in kwargs:
+                kwargs[ours] = kwargs.pop(theirs)
+        result = function(*args, **kwargs)
+        if out is None:
+            return result
+        if is_tensor(result):
+            return _deliver(result, out)
+        return type(result)(*(_deliver(*pair) for pair in zip(result, out, strict=True)))
+
+    return cast(F, call)
+
+
+_EXTRA_KEYWORDS = frozenset(("out", "axis", "keepdims"))
+
+
+def _deliver(result: Tensor, out: Tensor) -> Tensor:
+    if result.requires_grad:
+        raise RuntimeError("functions with out=... arguments don't support automatic differentiation")
+    if not dtypes.can_cast(result.dtype, tensor_only(out).dtype):
+        raise RuntimeError(f"result type {result.dtype} can't be cast to the desired output type {out.dtype}")
+    if out.shape != result.shape:
+        out.data = out.new_empty(result.shape)
+    return out.copy_(result)
+
+
+def scaled(a: Any, b: Any, alpha: float) -> tuple[Any, Any]:
+    """Two promoted operands, with the second multiplied by an `alpha=` argument."""
+    alpha = as_number(alpha)
+    if isinstance(alpha, float) and not result_type(a, b).is_floating_point:
+        raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")
+    return (a, b) if alpha == 1 else (a, b * alpha)
+
+
+def with_dtype(x: Tensor, dtype: Any) -> Tensor:
+    """The operand of a function that takes an optional `dtype=` to compute in."""
+    return tensor_only(x) if dtype is None else convert(tensor_only(x), dtypes.as_dtype(dtype))

@@ -1,0 +1,227 @@
+"""Random tensors. For the same seed they hold the same numbers as PyTorch's on the CPU."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tinygrad_edu import dtypes
+from tinygrad_edu.autograd import inplace
+from tinygrad_edu.autograd.aliasing import exposed
+from tinygrad_edu.autograd.failures import quietly
+from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.generator import Generator, default_generator, initial_seed, manual_seed, seed
+from tinygrad_edu.ops.creation import as_shape, like, new_leaf
+from tinygrad_edu.ops.operands import Operand, as_number, floats_only, tensor_only, torch_keywords
+from tinygrad_edu.ops.views import broadcast_shapes
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+__all__ = ["get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+
+
+def get_rng_state() -> Tensor:
+    """The state of the default generator."""
+    return default_generator.get_state()
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    """Put the default generator back in a state from `get_rng_state`."""
+    default_generator.set_state(new_state)
+
+
+def _float_type(dtype: Any) -> np.dtype[Any]:
+    chosen = dtypes.as_dtype(dtype)
+    if not chosen.is_floating_point:
+        raise NotImplementedError(f"this distribution needs a floating point dtype, not {chosen}")
+    return chosen.numpy
+
+
+@torch_keywords
+def rand(
+    *sizes: Any, size: Any = None, generator: Generator | None = None, dtype: Any = None, **options: Any
+) -> Tensor:
+    """Numbers drawn evenly from [0, 1)."""
+    shape = as_shape(sizes, size)
+    values = (generator or default_generator).uniform(math.prod(shape), _float_type(dtype))
+    return new_leaf(values.reshape(shape), **options)
+
+
+@torch_keywords
+def randn(
+    *sizes: Any, size: Any = None, generator: Generator | None = None, dtype: Any = None, **options: Any
+) -> Tensor:
+    """Numbers from the standard normal distribution."""
+    shape = as_shape(sizes, size)
+    values = (generator or default_generator).normal(math.prod(shape), _float_type(dtype))
+    return new_leaf(values.reshape(shape), **options)
+
+
+@torch_keywords
+def randint(
+    *args: Any,
+    low: Any = 0,
+    high: Any = None,
+    size: Any = None,
+    generator: Generator | None = None,
+    dtype: Any = None,
+    **options: Any,
+) -> Tensor:
+    """randint(low=0, high, size): integers from `low` up to, but without, `high`."""
+    bounds = list(args)
+    size = bounds.pop() if size is None and bounds else size
+    high = bounds.pop() if high is None and bounds else high
+    low = bounds.pop() if bounds else low
+    if bounds or high is None or not isinstance(size, tuple | list):
+        raise TypeError("randint takes (high, size) or (low, high, size), where size is a tuple such as (3,)")
+    shape = as_shape((size,))
+    values = (generator or default_generator).integers(math.prod(shape), low, high)
+    return new_leaf(values.astype(dtypes.as_dtype(dtype, dtypes.int64).numpy).reshape(shape), **options)
+
+
+@torch_keywords
+def randperm(n: int, *, generator: Generator | None = None, dtype: Any = None, **options: Any) -> Tensor:
+    """The integers from 0 to n - 1 in random order."""
+    order = (generator or default_generator).permutation(as_shape((n,))[0])
+    return new_leaf(np.array(order, dtypes.as_dtype(dtype, dtypes.int64).numpy), **options)
+
+
+def rand_like(input: Tensor, **options: Any) -> Tensor:
+    """`rand`, with the shape and dtype of `input`."""
+    return rand(tensor_only(input).shape, **like(input, options))
+
+
+def randn_like(input: Tensor, **options: Any) -> Tensor:
+    """`randn`, with the shape and dtype of `input`."""
+    return randn(tensor_only(input).shape, **like(input, options))
+
+
+def randint_like(input: Tensor, *bounds: int, **options: Any) -> Tensor:
+    """`randint`, with the shape and dtype of `input`."""
+    return randint(*bounds, size=tensor_only(input).shape, **like(input, options))
+
+
+@torch_keywords
+def normal(
+    mean: Operand = 0.0,
+    std: Operand = 1.0,
+    size: Any = None,
+    *,
+    generator: Generator | None = None,
+    **options: Any,
+) -> Tensor:
+    """Normal numbers. Give tensors of means or deviations, or two numbers and a `size`."""
+    tensors = [floats_only(value, "normal") for value in (mean, std) if is_tensor(value)]
+    center, scale = (value._array if is_tensor(value) else as_number(value) for value in (mean, std))
+    if not np.all(scale >= 0):
+        raise RuntimeError("normal expects all elements of std >= 0.0")
+    if tensors:
+        size, options = broadcast_shapes(*(x.shape for x in tensors)), like(tensors[0], options)
+    noise = randn(size=size, generator=generator, **options)
+    noise._array *= scale
+    noise._array += center
+    return noise
+
+
+@torch_keywords
+def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
+    """1 with the probability in each element of `input` (or with probability `p`), and otherwise 0."""
+    return bernoulli_(
+        tensor_only(input).new_zeros(input.shape), input if p is None else p, generator=generator
+    )
+
+
+@torch_keywords
+def multinomial(
+    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """Draw positions, in proportion to the weights in each row of `input`."""
+    weights, source = floats_only(input, "multinomial")._array, generator or default_generator
+    if weights.ndim not in (1, 2):
+        raise RuntimeError("multinomial: the weights must have 1 or 2 dimensions")
+    if num_samples <= 0 or not weights.shape[-1] or (not replacement and num_samples > weights.shape[-1]):
+        raise RuntimeError(f"cannot draw {num_samples} samples from {weights.shape[-1]} categories")
+    largest = weights.max(axis=-1)
+    if weights.size and not (weights.min() >= 0 and largest.max() < np.inf):
+        raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
+    if not largest.all():
+        raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
+    if num_samples == 1 or not replacement:  # a race: each category arrives after an exponential wait
+        waits = source.exponential(weights.size).astype(weights.dtype).reshape(weights.shape)
+        speeds = quietly().run(np.divide, weights, waits)
+        if num_samples == 1:
+            return wrap(speeds.argmax(-1, keepdims=True).astype(np.int64))
+        return wrap((-speeds).argsort(-1, kind="stable")[..., :num_samples].astype(np.int64))
+    totals = np.atleast_2d(weights).cumsum(-1)
+    picks = [np.searchsorted(row / row[-1], source.uniform(num_samples)) for row in totals]
+    return wrap(np.array(picks, np.int64).reshape(*weights.shape[:-1], num_samples))
+
+
+def _fill(x: Tensor, values: Array) -> Tensor:
+    """Store values in the order that the elements lie in memory, as PyTorch does."""
+    inplace.check_no_overlap(x)
+    array = exposed(x)
+    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    arranged = values.reshape([array.shape[axis] for axis in order]).transpose(np.argsort(order))
+    return inplace.write(x, (...,), wrap(arranged.astype(array.dtype, copy=False)))
+
+
+def uniform_(self: Tensor, a: float = 0, to: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with numbers drawn evenly from [a, to)."""
+    dtype = _float_type(self.dtype)
+    low, high = dtype.type(as_number(a)), dtype.type(as_number(to))
+    if not low <= high:
+        raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={a} > to={to}")
+    unit = (generator or default_generator).uniform(self.numel(), dtype)
+    return _fill(self, unit.astype(np.float64) * float(high - low) + float(low))  # rounded once, at the end
+
+
+def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with normal numbers."""
+    if std < 0:
+        raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
+    source, dtype = generator or default_generator, _float_type(self.dtype)
+    noise = source.normal(self.numel(), dtype, in_blocks=self.is_contiguous())
+    return _fill(self, noise * as_number(std) + as_number(mean))
+
+
+def bernoulli_(self: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
+    """Fill with 1 with probability `p`, and otherwise 0."""
+    chance = (
+        floats_only(p, "bernoulli", NotImplementedError).expand(self.shape)._array.ravel()
+        if is_tensor(p)
+        else p
+    )
+    if not np.all((chance >= 0) & (chance <= 1)):
+        raise RuntimeError("bernoulli expects every probability to be in [0, 1]")
+    precision = np.dtype(np.float32 if is_tensor(p) and p.dtype is not dtypes.float64 else np.float64)
+    hits = (generator or default_generator).uniform(self.numel(), precision) < chance
+    return self.copy_(wrap(hits.reshape(self.shape))) if is_tensor(p) else _fill(self, hits)
+
+
+def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with exponential waiting times at rate `lambd`."""
+    if not lambd > 0:
+        raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={lambd}")
+    waits = (generator or default_generator).exponential(floats_only(self, "exponential_").numel())
+    return _fill(self, waits / lambd)
+
+
+def random_(self: Tensor, *bounds: int, to: int | None = None, generator: Generator | None = None) -> Tensor:
+    """random_(from=0, to): fill with integers, by default up to the largest that the dtype holds exactly."""
+    source, dtype = generator or default_generator, self._array.dtype
+    limits = [*bounds] if to is None else [*bounds, to]
+    if limits:
+        return _fill(self, source.integers(self.numel(), *[0, *limits][-2:]))
+    largest = (
+        2 ** (np.finfo(dtype).nmant + 1)
+        if dtype.kind == "f"
+        else 1
+        if dtype.kind == "b"
+        else np.iinfo(dtype).max
+    )
+    draws = source.double_words(self.numel()) if dtype.itemsize == 8 else source.words(self.numel())
+    return _fill(self, draws % np.uint64(largest + 1))

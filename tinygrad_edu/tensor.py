@@ -1,0 +1,660 @@
+"""Tensor: an array of numbers that remembers how it was computed.
+
+The first half of the class is the tensor's own state. The second is a table of its methods, each of which
+is a function in `ops/`: `x.exp()` and `tinygrad_edu.exp(x)` are the same function.
+"""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu import devices, dtypes, printing, random
+from tinygrad_edu.autograd import passes
+from tinygrad_edu.autograd.aliasing import View, exposed
+from tinygrad_edu.autograd.leaf import AccumulateGrad, Hooks, RemovableHandle
+from tinygrad_edu.autograd.names import named
+from tinygrad_edu.autograd.op import Array, Op, wrap
+from tinygrad_edu.autograd.storage import Storage
+from tinygrad_edu.ops import (
+    activations,
+    arithmetic,
+    choose,
+    compare,
+    composite,
+    conversion,
+    counting,
+    creation,
+    elementary,
+    indexing,
+    join,
+    matrices,
+    mutate,
+    order,
+    reduce,
+    rounding,
+    scan,
+    statistics,
+    views,
+)
+from tinygrad_edu.ops import matmul as products
+from tinygrad_edu.ops.mutate import in_place, reshaping_in_place
+from tinygrad_edu.ops.operands import Operand, as_axis, promote
+from tinygrad_edu.size import Size
+
+# Tensor has methods with the names of these types.
+Bool, Int, Float = builtins.bool, builtins.int, builtins.float
+
+
+class Tensor:
+    """An n-dimensional array that can take part in automatic differentiation. Make one with `tensor(data)`."""
+
+    __slots__ = ("__dict__", "__weakref__", "_array", "_grad", "_node", "_storage", "_view")
+
+    _array: Array  # the numbers
+    _node: Op | None  # the op that made it, or a leaf's AccumulateGrad; None if it requires no gradient
+    _grad: Tensor | None
+    _storage: Storage  # shared with all tensors on the same memory
+    _view: View | None  # for a view, the link to its base
+    _leaf_node: AccumulateGrad | None = None  # kept while the tensor is frozen, with its hooks
+    _retains_grad = False
+
+    def __init__(self, *sizes_or_data: Any, device: Any = None) -> None:
+        devices.require_cpu(device)
+        self._node = self._grad = self._view = None
+        if len(sizes_or_data) == 1 and isinstance(source := sizes_or_data[0], Tensor):
+            alias = source[...]
+            self._array, self._storage, self._node, self._view = (
+                alias._array,
+                alias._storage,
+                alias._node,
+                alias._view,
+            )
+        else:
+            self._array = creation.from_sizes_or_data(sizes_or_data, dtypes.get_default_dtype())
+            self._storage = Storage()
+
+    # ---- Its place in the graph
+
+    backward = passes.backward
+
+    def _current_node(self) -> Any:
+        if self._view is not None:
+            self._view.catch_up(self)
+        return self._node
+
+    @property
+    def requires_grad(self) -> Bool:
+        """Whether operations on this tensor are recorded, so that it can be given a gradient."""
+        return (self._node if self._view is None else self._current_node()) is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: Bool) -> None:
+        if not self.is_leaf:
+            raise RuntimeError(
+                "you can only change requires_grad flags of leaf variables. To use a computed tensor "
+                "without its history, use .detach()."
+            )
+        if not isinstance(wanted, builtins.bool):
+            raise RuntimeError("requires_grad must be a bool")
+        if wanted and self._array.dtype.kind != "f":
+            raise RuntimeError(
+                f"only Tensors of floating point dtype can require gradients, and this one is {self.dtype}. "
+                "Write 1.0 for 1, or convert it with .float()."
+            )
+        if wanted:
+            node, array = self._leaf_node, self._array
+            if node is None or node.shape != array.shape or node.dtype != array.dtype:
+                self._leaf_node = AccumulateGrad(self)
+                if node is not None and node.hooks:
+                    Hooks.of(self._leaf_node).functions = node.hooks.functions
+            self._view = None
+        self._node = self._leaf_node if wanted else None
+
+    def requires_grad_(self, requires_grad: Bool = True) -> Tensor:
+        """Set `requires_grad`, and return the tensor."""
+        if not (requires_grad and self.requires_grad):
+            self.requires_grad = requires_grad
+        return self
+
+    @property
+    def grad_fn(self) -> Op | None:
+        """The node that computed this tensor, or None for a leaf."""
+        node: Op | None = self._current_node()
+        return node if node is not None and node.parents else None
+
+    @property
+    def is_leaf(self) -> Bool:
+        """Whether the tensor is not the recorded result of an operation."""
+        return self.grad_fn is None
+
+    @property
+    def grad(self) -> Any:
+        """The gradient that `backward` has added up here, or None. Only leaves keep one, unless asked."""
+        if self._grad is None and not self._retains_grad and not self.is_leaf:
+            message = (
+                "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed, and is None."
+            )
+            warnings.warn(f"{message} To keep it, call .retain_grad() before backward().", stacklevel=2)
+        return self._grad
+
+    @grad.setter
+    def grad(self, gradient: Tensor | None) -> None:
+        if gradient is not None:
+            if not isinstance(gradient, Tensor):
+                raise TypeError(
+                    f"assigned grad expected to be a Tensor or None, not {type(gradient).__name__}"
+                )
+            if gradient is self or (gradient.shape, gradient.dtype) != (self.shape, self.dtype):
+                raise RuntimeError(
+                    f"the gradient of a {self.dtype} tensor of shape {list(self.shape)} must be another "
+                    f"such tensor, but this is {gradient.dtype} with shape {list(gradient.shape)}"
+                )
+        self._grad = gradient
+
+    @property
+    def retains_grad(self) -> Bool:
+        """Whether `retain_grad` was called on this computed tensor."""
+        return self._retains_grad
+
+    def retain_grad(self) -> None:
+        """Keep this tensor's gradient in `.grad` even though it is not a leaf."""
+        if not self.requires_grad:
+            raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
+        if (node := self.grad_fn) is not None:
+            self._retains_grad, Hooks.of(node).retainer = True, weakref.ref(self)
+
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        """Call `hook(grad)` when this tensor's gradient is complete. What it returns replaces the gradient."""
+        if not self.requires_grad:
+            raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
+        return RemovableHandle(Hooks.of(self._current_node()).functions, hook)
+
+    def detach(self) -> Tensor:
+        """The same memory, cut off from the graph."""
+        return wrap(exposed(self), self._storage)
+
+    def detach_(self) -> Tensor:
+        """Cut this tensor off from the graph, in place."""
+        self._node = self._view = None
+        self._retains_grad = False
+        return self
+
+    @property
+    def data(self) -> Tensor:
+        """Like `detach()`, but autograd does not check writes made through it."""
+        storage = Storage()
+        storage.data_of = self._storage.data_of or self._storage
+        return wrap(exposed(self), storage)
+
+    @data.setter
+    def data(self, new: Tensor) -> None:
+        if not isinstance(new, Tensor):
+            raise TypeError(f"Variable data has to be a tensor, but got {type(new).__name__}")
+        old, array = self._array, exposed(new)
+        if array is old:
+            return
+        if self.requires_grad and array.dtype.kind != "f":
+            raise RuntimeError("data set to a tensor that requires gradients must be floating point")
+        changes_form = array.shape != old.shape or array.dtype != old.dtype
+        if changes_form and not self.is_leaf:
+            raise RuntimeError(
+                "the .data of a computed tensor can only be set to one of the same shape and dtype"
+            )
+        self._array, self._view, self._storage.own_layout = array, None, False
+        if changes_form and self._node is not None:
+            self.requires_grad = True  # makes a node of the new shape and dtype
+
+    @property
+    def _version(self) -> Int:
+        return self._storage.version
+
+    @property
+    def _base(self) -> Tensor | None:
+        return None if self._view is None else self._view.base
+
+    # ---- What it holds
+
+    @property
+    def shape(self) -> Size:
+        """The size of each dimension."""
+        return Size(self._array.shape)
+
+    def size(self, dim: Int | None = None) -> Any:
+        """The shape, or the size of one dimension."""
+        shape = self._array.shape
+        if dim is None:
+            return Size(shape)
+        if not shape:
+            raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
+        return shape[as_axis(dim, len(shape))]
+
+    def dim(self) -> Int:
+        """The number of dimensions."""
+        return len(self._array.shape)
+
+    @property
+    def ndim(self) -> Int:
+        """The number of dimensions."""
+        return len(self._array.shape)
+
+    @property
+    def dtype(self) -> dtypes.dtype:
+        """The type of the elements."""
+        return dtypes.from_numpy_dtype(self._array.dtype)
+
+    def element_size(self) -> Int:
+        """The bytes that one element takes."""
+        return self.dtype.itemsize
+
+    def is_contiguous(self) -> Bool:
+        """Whether the elements lie in order in memory. After a transpose they do not."""
+        return Bool(self._storage.own_layout or self._array.flags.c_contiguous)
+
+    def stride(self, dim: Int | None = None) -> Any:
+        """How many elements apart in memory the neighbours along each dimension are."""
+        strides = tuple(step // self._array.itemsize for step in exposed(self).strides)
+        return strides if dim is None else strides[as_axis(dim, self.ndim)]
+
+    def data_ptr(self) -> Int:
+        """The address of the first element."""
+        return Int(exposed(self).ctypes.data)
+
+    device = devices.CPU
+    is_cuda = False
+    is_cpu = True
+    is_sparse = False
+    numel = nelement = composite.numel
+    ndimension = dim
+    is_floating_point = composite.is_floating_point
+
+    # ---- Leaving for Python and NumPy, and changing type
+
+    item = conversion.item
+    tolist = conversion.tolist
+    numpy = conversion.numpy
+    to = conversion.to
+    type = conversion.type_
+    type_as = conversion.type_as
+    cpu = conversion.cpu
+    cuda = conversion.cuda
+    pin_memory = conversion.cpu
+    half = conversion.half
+    float = conversion.float_
+    double = conversion.double
+    byte = conversion.byte
+    char = conversion.char
+    short = conversion.short
+    int = conversion.int_
+    long = conversion.long
+    bool = conversion.bool_
+    __bool__ = conversion.truth
+    __index__ = conversion.index
+    __array__ = conversion.as_numpy_array
+    __array_wrap__ = conversion.from_numpy_result
+    __array_priority__ = 1000  # so that NumPy leaves `np.float32(2) * x` to __rmul__
+    __repr__ = printing.format_tensor
+    __hash__ = object.__hash__
+
+    def __float__(self) -> Float:
+        return Float(conversion.scalar(self))
+
+    def __int__(self) -> Int:
+        return Int(conversion.scalar(self))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if self.ndim == 0 else object.__format__(self, spec)
+
+    def __len__(self) -> Int:
+        if not self._array.ndim:
+            raise TypeError("len() of a 0-d tensor")
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if not self._array.ndim:
+            raise TypeError("iteration over a 0-d tensor")
+        return iter(views.unbind(self))
+
+    def __reversed__(self) -> Tensor:
+        return join.flip(self, 0)
+
+    def __contains__(self, value: Operand) -> Bool:
+        return Bool(compare.eq(self, value).any())
+
+    def __getstate__(self) -> dict[str, Any]:
+        extras = {
+            name: value for name, value in vars(self).items() if name not in ("_leaf_node", "_retains_grad")
+        }
+        return {"array": exposed(self), "requires_grad": self.requires_grad, "attributes": extras}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._array, self._storage = state["array"], Storage()
+        self._node = self._grad = self._view = None
+        vars(self).update(state["attributes"])
+        self.requires_grad = state["requires_grad"]
+
+    def __deepcopy__(self, memo: dict[Int, Any]) -> Tensor:
+        if not self.is_leaf:
+            raise RuntimeError(
+                "Only Tensors created explicitly by the user support deepcopy. Use .detach().clone()."
+            )
+        twin = memo[id(self)] = object.__new__(self.__class__)
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        twin._grad = copy.deepcopy(self._grad, memo)
+        return twin
+
+    # ---- Operators
+
+    def __add__(self, other: Operand) -> Tensor:
+        return arithmetic.Add().apply(*promote(self, other))
+
+    def __radd__(self, other: Operand) -> Tensor:
+        return arithmetic.Add().apply(*promote(other, self))
+
+    def __mul__(self, other: Operand) -> Tensor:
+        return arithmetic.Mul().apply(*promote(self, other))
+
+    def __rmul__(self, other: Operand) -> Tensor:
+        return arithmetic.Mul().apply(*promote(other, self))
+
+    def __rsub__(self, other: Operand) -> Tensor:
+        return named("RsubBackward1", arithmetic.subtract(other, self))
+
+    def __rtruediv__(self, other: Operand) -> Tensor:
+        return named("MulBackward0", arithmetic.divide(other, self))
+
+    def __rpow__(self, other: Operand) -> Tensor:
+        return arithmetic.pow(other, self)
+
+    def __rfloordiv__(self, other: Operand) -> Tensor:
+        return rounding.floor_divide(other, self)
+
+    def __rmod__(self, other: Operand) -> Tensor:
+        return rounding.remainder(other, self)
+
+    def __pos__(self) -> Tensor:
+        return self
+
+    def __eq__(self, other: Any) -> Any:
+        return compare.eq(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return compare.ne(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
+
+    __sub__ = arithmetic.subtract
+    __truediv__ = arithmetic.divide
+    __getitem__ = indexing.getitem
+    __setitem__ = indexing.setitem
+
+    # ---- Arithmetic
+
+    add = arithmetic.add
+    subtract = sub = arithmetic.sub
+    multiply = mul = arithmetic.mul
+    __neg__ = negative = neg = arithmetic.neg
+    __pow__ = pow = arithmetic.pow
+    square = arithmetic.square
+    reciprocal = arithmetic.reciprocal
+    divide = true_divide = div = rounding.div
+    __floordiv__ = floor_divide = rounding.floor_divide
+    __mod__ = remainder = rounding.remainder
+    fmod = rounding.fmod
+    floor = rounding.floor
+    ceil = rounding.ceil
+    trunc = rounding.trunc
+    round = rounding.round
+    sign = rounding.sign
+    lerp = composite.lerp
+    addcmul = composite.addcmul
+    addcdiv = composite.addcdiv
+    logaddexp = composite.logaddexp
+    logit = composite.logit
+
+    # ---- Functions of each element
+
+    exp = elementary.exp
+    expm1 = elementary.expm1
+    log = elementary.log
+    log1p = elementary.log1p
+    log2 = elementary.log2
+    log10 = elementary.log10
+    sqrt = elementary.sqrt
+    rsqrt = elementary.rsqrt
+    __abs__ = absolute = abs = elementary.abs
+    sin = elementary.sin
+    cos = elementary.cos
+    tan = elementary.tan
+    arcsin = asin = elementary.asin
+    arccos = acos = elementary.acos
+    arctan = atan = elementary.atan
+    arctan2 = atan2 = elementary.atan2
+    sinh = elementary.sinh
+    cosh = elementary.cosh
+    tanh = elementary.tanh
+    arctanh = atanh = elementary.atanh
+    erf = elementary.erf
+    relu = activations.relu
+    sigmoid = activations.sigmoid
+    softmax = activations.softmax
+    log_softmax = activations.log_softmax
+
+    # ---- Comparing and choosing
+
+    eq = compare.eq
+    not_equal = ne = compare.ne
+    __lt__ = less = lt = compare.lt
+    __le__ = less_equal = le = compare.le
+    __gt__ = greater = gt = compare.gt
+    __ge__ = greater_equal = ge = compare.ge
+    __and__ = __rand__ = bitwise_and = compare.bitwise_and
+    __or__ = __ror__ = bitwise_or = compare.bitwise_or
+    __xor__ = __rxor__ = bitwise_xor = compare.bitwise_xor
+    __invert__ = bitwise_not = compare.bitwise_not
+    logical_and = compare.logical_and
+    logical_or = compare.logical_or
+    logical_xor = compare.logical_xor
+    logical_not = compare.logical_not
+    isnan = compare.isnan
+    isinf = compare.isinf
+    isfinite = compare.isfinite
+    isclose = compare.isclose
+    allclose = compare.allclose
+    equal = compare.equal
+    all = compare.all
+    any = compare.any
+    maximum = choose.maximum
+    minimum = choose.minimum
+    clip = clamp = choose.clamp
+    clamp_min = choose.clamp_min
+    clamp_max = choose.clamp_max
+    masked_fill = choose.masked_fill
+    nan_to_num = choose.nan_to_num
+    tril = choose.tril
+    triu = choose.triu
+
+    # ---- Reducing, ordering and counting
+
+    sum = reduce.sum
+    mean = reduce.mean
+    nansum = reduce.nansum
+    nanmean = reduce.nanmean
+    prod = reduce.prod
+    amax = reduce.amax
+    amin = reduce.amin
+    logsumexp = reduce.logsumexp
+    var = statistics.var
+    std = statistics.std
+    norm = statistics.norm
+    cumsum = scan.cumsum
+    cumprod = scan.cumprod
+    diff = scan.diff
+    max = order.max
+    min = order.min
+    argmax = order.argmax
+    argmin = order.argmin
+    sort = order.sort
+    argsort = order.argsort
+    topk = order.topk
+    median = order.median
+    quantile = order.quantile
+    nonzero = counting.nonzero
+    count_nonzero = counting.count_nonzero
+    unique = counting.unique
+    bincount = counting.bincount
+    histogram = counting.histogram
+    histc = counting.histc
+
+    # ---- Matrices
+
+    __matmul__ = matmul = products.matmul
+    mm = products.mm
+    bmm = products.bmm
+    mv = products.mv
+    dot = products.dot
+    outer = products.outer
+    addmm = products.addmm
+    diag = matrices.diag
+    trace = matrices.trace
+    det = matrices.det
+    inverse = matrices.inv
+    pinverse = matrices.pinv
+
+    # ---- Rearranging
+
+    clone = views.clone
+    contiguous = views.contiguous
+    view = views.view
+    reshape = views.reshape
+    flatten = views.flatten
+    unflatten = views.unflatten
+    squeeze = views.squeeze
+    unsqueeze = views.unsqueeze
+    permute = views.permute
+    swapaxes = swapdims = transpose = views.transpose
+    t = views.t
+    moveaxis = movedim = views.movedim
+    broadcast_to = expand = views.expand
+    narrow = views.narrow
+    select = views.select
+    split = views.split
+    chunk = views.chunk
+    unbind = views.unbind
+    unfold = views.unfold
+    diagonal = views.diagonal
+    flip = join.flip
+    roll = join.roll
+    repeat = join.repeat
+    tile = join.tile
+    repeat_interleave = join.repeat_interleave
+    gather = indexing.gather
+    take = indexing.take
+    take_along_dim = indexing.take_along_dim
+    scatter = indexing.scatter
+    scatter_add = indexing.scatter_add
+    index_select = indexing.index_select
+    index_add = indexing.index_add
+    index_fill = indexing.index_fill
+    masked_select = indexing.masked_select
+
+    # ---- Making others like it
+
+    new_zeros = new_empty = creation.new_zeros
+    new_ones = creation.new_ones
+    new_full = creation.new_full
+    new_tensor = creation.new_tensor
+    bernoulli = random.bernoulli
+    multinomial = random.multinomial
+
+    # ---- In place
+
+    __iadd__ = add_ = mutate.add_
+    __isub__ = sub_ = mutate.sub_
+    __imul__ = mul_ = mutate.mul_
+    __itruediv__ = div_ = mutate.div_
+    copy_ = mutate.copy_
+    fill_ = mutate.fill_
+    zero_ = mutate.zero_
+    uniform_ = random.uniform_
+    normal_ = random.normal_
+    bernoulli_ = random.bernoulli_
+    exponential_ = random.exponential_
+    random_ = random.random_
+    __ipow__ = pow_ = in_place(pow)
+    __ifloordiv__ = floor_divide_ = in_place(floor_divide)
+    __imod__ = remainder_ = in_place(remainder)
+    __iand__ = bitwise_and_ = in_place(bitwise_and)
+    __ior__ = bitwise_or_ = in_place(bitwise_or)
+    __ixor__ = bitwise_xor_ = in_place(bitwise_xor)
+    neg_ = in_place(neg)
+    square_ = in_place(square)
+    reciprocal_ = in_place(reciprocal)
+    floor_ = in_place(floor)
+    ceil_ = in_place(ceil)
+    round_ = in_place(round)
+    sign_ = in_place(sign)
+    exp_ = in_place(exp)
+    log_ = in_place(log)
+    sqrt_ = in_place(sqrt)
+    abs_ = in_place(abs)
+    sin_ = in_place(sin)
+    cos_ = in_place(cos)
+    tanh_ = in_place(tanh)
+    relu_ = in_place(relu)
+    sigmoid_ = in_place(sigmoid)
+    lerp_ = in_place(lerp)
+    addcmul_ = in_place(addcmul)
+    addcdiv_ = in_place(addcdiv)
+    clip_ = clamp_ = in_place(clamp)
+    clamp_min_ = in_place(clamp_min)
+    clamp_max_ = in_place(clamp_max)
+    masked_fill_ = in_place(masked_fill)
+    nan_to_num_ = in_place(nan_to_num)
+    tril_ = in_place(tril)
+    triu_ = in_place(triu)
+    scatter_ = in_place(scatter)
+    scatter_add_ = in_place(scatter_add)
+    index_add_ = in_place(index_add)
+    index_fill_ = in_place(index_fill)
+    squeeze_ = reshaping_in_place(squeeze)
+    unsqueeze_ = reshaping_in_place(unsqueeze)
+    transpose_ = reshaping_in_place(transpose)
+    t_ = reshaping_in_place(t)
+
+    @property
+    def T(self) -> Tensor:
+        """The dimensions in reverse order: for a matrix, its transpose."""
+        return views.Permute(range(self.ndim)[::-1]).apply(self)
+
+    @property
+    def mT(self) -> Tensor:
+        """The last two dimensions, swapped."""
+        return views.transpose(self, -2, -1)
+
+    def view_as(self, other: Tensor) -> Tensor:
+        """`view`, with the shape of `other`."""
+        return views.view(self, other.shape)
+
+    def reshape_as(self, other: Tensor) -> Tensor:
+        """`reshape`, with the shape of `other`."""
+        return views.reshape(self, other.shape)
+
+    def expand_as(self, other: Tensor) -> Tensor:
+        """`expand`, to the shape of `other`."""
+        return views.expand(self, other.shape)
+
+    def where(self, condition: Tensor, other: Operand) -> Any:
+        """This tensor where `condition` holds, and `other` elsewhere."""
+        return choose.where(condition, self, other)
+
+    def new(self, *sizes_or_data: Any) -> Tensor:
+        """A tensor of this dtype, from sizes or from data."""
+        return wrap(creation.from_sizes_or_data(sizes_or_data, self.dtype))
+
+
+_COMPARABLE = (Tensor, Int, Float, np.number, np.bool_, np.ndarray)
