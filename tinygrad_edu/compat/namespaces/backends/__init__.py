@@ -1,0 +1,5 @@
+"""`torch.backends`: flags for libraries that are not used here. Setting one has no effect."""
+
+from . import cuda, cudnn, mps
+
+__all__ = ["cuda", "cudnn", "mps"]
