@@ -1,0 +1,30 @@
+"""Models and agents, one to a file, each with its training recipe. A file is imported on first use."""
+
+import importlib
+from typing import Any
+
+_EXPORTS = {
+    "linear": ("LinearRegression",),
+    "logistic": ("LogisticRegression",),
+    "kmeans": ("KMeans",),
+    "cnn": ("CNN",),
+    "rnn": ("RNN",),
+    "char_rnn": ("CharRNN",),
+    "autoencoder": ("Autoencoder", "VariationalAutoencoder"),
+    "gan": ("GAN",),
+    "dqn": ("DQN",),
+    "ddpg": ("DDPG",),
+}
+__all__ = [name for names in _EXPORTS.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for file, names in _EXPORTS.items():
+        if name == file or name in names:
+            module = importlib.import_module(f"{__name__}.{file}")
+            return module if name == file else getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_EXPORTS]

@@ -1,0 +1,145 @@
+"""The `train` command.
+
+Each model's file has a `Settings` dataclass, whose fields become its options, and `train(settings, run)`,
+which returns its metrics.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tinygrad_edu.errors import InputError
+from tinygrad_edu.training.compare import show
+from tinygrad_edu.training.options import Parser, add_options, flag, make_settings, option
+from tinygrad_edu.training.record import Run, plain, read_record
+
+PROGRAM = "python -m tinygrad_edu train"
+MODELS = {
+    "linear": "linear regression, by descent and in closed form",
+    "logistic": "logistic regression",
+    "kmeans": "k-means clustering",
+    "cnn": "a convolutional network that classifies images",
+    "rnn": "a recurrent network that reads an image row by row",
+    "char-rnn": "a language model that predicts the next character",
+    "autoencoder": "an autoencoder, plain or variational",
+    "gan": "a generative adversarial network",
+    "dqn": "a deep Q-network, on CartPole",
+    "ddpg": "deep deterministic policy gradient, on Pendulum",
+}
+NOT_RESUMABLE = ("kmeans", "gan", "dqn", "ddpg")  # they do not train through `fit`
+
+
+@dataclasses.dataclass
+class Common:
+    """The options of every model."""
+
+    seed: int = option(0, "the same seed gives the same run", at_least=0, below=2**32)
+    out: Path | None = option(None, "the folder for run.json, weights and plots (default: runs/NAME-NUMBER)")
+    resume: Path | None = option(None, "go on with the interrupted run in this folder")
+    no_plots: bool = option(False, "draw no plots")
+
+
+def main(argv: Sequence[str]) -> int:
+    """Train the model that the arguments name, and print its metrics."""
+    name, given = _parse(list(argv))
+    if "resume" in given:
+        record = read_record(given["resume"])
+        given = _resumed_options(name, given, record)
+        if record["status"] == "finished":
+            print(f"The run in {given['out']} has already finished.")
+            return 0
+    model, common = _model_file(name), make_settings(Common, given)
+    settings = make_settings(model.Settings, given)
+    run = Run(
+        name,
+        settings,
+        seed=common.seed,
+        out=given.get("out"),
+        plots=not common.no_plots,
+        resume="resume" in given,
+    )
+    try:
+        with run:
+            run.finish(model.train(settings, run))
+    except KeyboardInterrupt:
+        advice = "" if name in NOT_RESUMABLE else f' To go on: {PROGRAM} {name} --resume "{run.folder}"'
+        print(f"Interrupted. The progress is kept in {run.folder}.{advice}", file=sys.stderr)
+        return 130
+    except MemoryError:
+        raise InputError("There is not enough memory for this run. Use smaller sizes or less data.") from None
+    for key, value in plain(run.record["metrics"]).items():
+        print(f"{key.replace('_', ' ')}: {show(value)}")
+    print(f"saved in {run.folder}")
+    return 0
+
+
+def _model_file(name: str) -> Any:
+    if name not in MODELS:
+        raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
+    return importlib.import_module(f"tinygrad_edu.zoo.{name.replace('-', '_')}")
+
+
+def _parse(argv: list[str]) -> tuple[str, dict[str, Any]]:
+    """The model's name, and the options that were given."""
+    first = Parser(PROGRAM, add_help=False, allow_abbrev=False)
+    first.add_argument("-h", "--help", action="store_true")
+    add_options(first, Common)
+    common, rest = first.parse_known_args(argv)
+    if rest and not rest[0].startswith("-"):
+        name = rest.pop(0)
+    elif common.help:
+        print(_overview())
+        raise SystemExit(0)
+    elif "resume" in common:
+        name = read_record(common.resume)["model"]
+    else:
+        raise InputError(f"Name the model first, as in `train cnn`. Choose from {', '.join(MODELS)}.")
+    settings = _model_file(name).Settings
+    parser = Parser(f"{PROGRAM} {name}", description=f"Train {MODELS[name]}.", allow_abbrev=False)
+    add_options(parser, settings)
+    add_options(parser, Common)
+    return name, vars(parser.parse_args(["--help"] if common.help else rest, common))
+
+
+def _overview() -> str:
+    models = "\n".join(f"  {name:13}{purpose}" for name, purpose in MODELS.items())
+    parser = Parser(
+        PROGRAM,
+        usage=f"{PROGRAM} NAME [options]",
+        description=f"models:\n{models}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+    )
+    add_options(parser.add_argument_group("options of every model"), Common)
+    sections = [parser.format_help()]
+    for name in MODELS:
+        parser = Parser(usage=argparse.SUPPRESS, add_help=False)
+        add_options(parser.add_argument_group(f"options of {name}"), _model_file(name).Settings)
+        sections.append(parser.format_help())
+    return "\n".join(sections)
+
+
+def _resumed_options(name: str, given: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
+    """The options of the recorded run. Those given again must agree with them."""
+    folder = given["resume"].parent if given["resume"].is_file() else given["resume"]
+    if record["model"] != name:
+        raise InputError(f"{folder} holds a run of {record['model']}, not of {name}.")
+    if name in NOT_RESUMABLE:
+        raise InputError(
+            f"A run of {name} cannot be resumed: only the supervised models can. Start a new run."
+        )
+    if given.get("out", folder).resolve() != folder.resolve():
+        raise InputError("A resumed run stays in its folder. Leave out --out.")
+    recorded = {**record["settings"], "seed": record["seed"]}
+    for key, value in given.items():
+        if key in recorded and plain(value.absolute() if isinstance(value, Path) else value) != recorded[key]:
+            raise InputError(
+                f"The run in {folder} has {flag(key)} {recorded[key]}, which cannot change. Leave it out."
+            )
+    return {**given, **recorded, "out": folder}
