@@ -69,6 +69,8 @@ def as_vector(data: Data, name: str = "y") -> Floats:
 def as_labels(data: Data, name: str = "y") -> NDArray[Any]:
     """`data` as one class label per example: numbers, booleans or text, and none missing."""
     labels = _flat(as_array(data, name), name)
+    if labels.dtype.kind == "U" and isinstance(data, list):  # NumPy has turned any NaN into "nan"
+        labels = np.array(data, dtype=object).reshape(-1)
     if labels.dtype == object:
         if all(isinstance(label, str) for label in labels):
             return labels.astype(str)

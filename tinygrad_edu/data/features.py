@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from tinygrad_edu.data.checks import (
     Data,
@@ -17,6 +18,7 @@ from tinygrad_edu.data.checks import (
     Indices,
     as_array,
     as_matrix,
+    as_vector,
     check_same_length,
     column_names,
 )
@@ -45,7 +47,7 @@ def sliding_windows(
 ) -> Windows:
     """Pair each run of `window` rows with the `target` column's value `horizon` rows later.
 
-    `times` counts the rows in whole steps (hours, say): no example then crosses a gap in it.
+    Given each row's time in `times`, no example crosses a gap: a step that is longer than the usual one.
     """
     values = as_matrix(series, "series", allow_missing=True)
     names = column_names(series, values.shape[1], names)
@@ -56,11 +58,10 @@ def sliding_windows(
 
     span = window + horizon - 1  # from an example's first row to its label
     starts = np.arange(len(values) - span)
-    if times is not None:
+    if times is not None and len(starts):
         check_same_length(series=values, times=times)
-        steps = np.diff(as_array(times, "times"))
-        gaps_so_far = np.concatenate([[0], np.cumsum(steps != 1)])
-        starts = starts[gaps_so_far[starts] == gaps_so_far[starts + span]] if len(starts) else starts
+        gaps_so_far = np.concatenate([[0], np.cumsum(_gaps(times))])
+        starts = starts[gaps_so_far[starts] == gaps_so_far[starts + span]]
     if not len(starts):
         raise InputError(f"The series has no unbroken run of {span + 1} rows. Use a shorter window.")
 
@@ -101,6 +102,16 @@ def check_size(rows: int, columns: int, fix: str) -> None:
     """Refuse a feature matrix of more than `MAX_CELLS` before it is allocated."""
     if rows * columns > MAX_CELLS:
         raise InputError(f"{columns:,} features would pass the limit of {MAX_CELLS:,} values in all. {fix}")
+
+
+def _gaps(times: Data) -> NDArray[np.bool_]:
+    moments = as_array(times, "times")
+    steps = np.diff(as_vector(moments.astype(np.int64) if moments.dtype.kind == "M" else moments, "times"))
+    if (steps <= 0).any():
+        raise InputError(
+            f"times[{np.argmax(steps <= 0) + 1}] is not after the one before. Sort the rows by time."
+        )
+    return np.greater(steps, 1.5 * np.median(steps))  # months differ a little in length
 
 
 def _term_name(term: tuple[int, ...], names: Sequence[str]) -> str:

@@ -28,7 +28,7 @@ def split_indices(
     _, classes, sizes = np.unique(labels[order], return_inverse=True, return_counts=True)
     if held_out > rows - len(sizes):
         raise InputError(
-            f"{rows} rows in {len(sizes)} classes are too few to hold out {held_out} and train on every class."
+            f"{rows} rows in {len(sizes)} classes are too few to hold out {held_out} and train on each."
         )
     # Spread each class evenly from 0 to 1, and take the rows nearest to 0.
     rank = np.empty(rows)

@@ -68,7 +68,7 @@ def accuracy(y_true: Data, y_pred: Data) -> float:
 
 
 def confusion_matrix(y_true: Data, y_pred: Data, labels: Data = None) -> NDArray[np.int64]:
-    """Counts, with a row for each true class and a column for each predicted one, sorted or as in `labels`."""
+    """Counts, with a row per true class and a column per predicted one, sorted or as in `labels`."""
     truth, predicted = _label_pair(y_true, y_pred)
     classes = np.union1d(truth, predicted) if labels is None else as_labels(labels, "labels")
     listed = np.isin(truth, classes) & np.isin(predicted, classes)
