@@ -46,17 +46,17 @@ def recover(
     out, storage = np.asarray(quietly().run(forward, *arrays)), Storage()
     operands = [np.asarray(array) for array in arrays if array is not None]
     aligned = all(fits_into(operand.shape, out.shape) for operand in operands)
-    new = ~np.isfinite(out)
     if aligned:
         operands = [np.broadcast_to(operand, out.shape) for operand in operands]
+    for is_bad in (lambda x: ~np.isfinite(x), np.isnan):  # finite to not finite, or else infinite to NaN
+        new = is_bad(out)
         for operand in operands:
-            new = new & np.isfinite(operand)
-    elif not all(np.isfinite(operand).all() for operand in operands):
-        return out, storage
-    if new.any():
-        first = int(new.argmax())
-        values = [float(operand.flat[first]) for operand in operands] if aligned else []
-        storage.blowup = Blowup(op, user_source(), values, float(out.flat[first]))
+            new = new & ~(is_bad(operand) if aligned else is_bad(operand).any())
+        if new.any():
+            first = int(new.argmax())
+            values = [float(operand.flat[first]) for operand in operands] if aligned else []
+            storage.blowup = Blowup(op, user_source(), values, float(out.flat[first]))
+            break
     return out, storage
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from tinygrad_edu.autograd.op import Array, Op, is_tensor, wrap
 from tinygrad_edu.autograd.source import user_source
 from tinygrad_edu.autograd.storage import mark_written, tick
 from tinygrad_edu.autograd.traced import Traced, as_gradient
-from tinygrad_edu.mistakes.stepping import note_accumulation
+from tinygrad_edu.mistakes.stepping import after_accumulating, before_accumulating
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -24,6 +24,8 @@ class AccumulateGrad(Op):
 
     leaf.grad = leaf.grad + grad
     """
+
+    reached = False  # by any backward pass so far
 
     def __init__(self, leaf: Tensor) -> None:
         self.leaf = weakref.ref(leaf)  # the leaf holds this node, and a cycle would keep both alive
@@ -53,9 +55,21 @@ def accumulate(tensor: Tensor, grad: Array) -> None:
     elif total is None:
         tensor._grad = wrap(np.array(grad, tensor._array.dtype, order="C"))
     else:
+        if total._storage.used_in_step:
+            before_accumulating(total)
         total._array += grad
-        note_accumulation(total)
         mark_written((total._storage,))
+        if total._storage.used_in_step:
+            after_accumulating(total)
+
+
+def reset_gradients(tensors: Iterable[Tensor], set_to_none: bool) -> None:
+    """What `zero_grad` does: drop each `.grad`, or fill it with zeros."""
+    for tensor in tensors:
+        if set_to_none:
+            tensor._grad = None
+        elif tensor._grad is not None:
+            tensor._grad.detach_().zero_()
 
 
 class RemovableHandle:

@@ -16,7 +16,7 @@ from tinygrad_edu.autograd import names
 from tinygrad_edu.autograd.failures import recover, strictly
 from tinygrad_edu.autograd.mode import Scope, mode
 from tinygrad_edu.autograd.source import Source, user_source
-from tinygrad_edu.autograd.storage import Storage, has_own_layout, tick
+from tinygrad_edu.autograd.storage import Storage, has_own_layout, pass_on_cut, tick
 
 # An ndarray or a number. Under create_graph=True it is a stand-in that records what NumPy is asked to do.
 Array: TypeAlias = Any
@@ -98,6 +98,8 @@ class Op:
             self.source = user_source()
             self.scope = mode.scope
             result._node = self
+        else:
+            pass_on_cut(result._storage, storages, parents)
         return result
 
     def __call__(self, *arrays: Array) -> Array:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+import weakref
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.autograd.source import Source, user_source
 
 if TYPE_CHECKING:
     from tinygrad_edu.autograd.failures import Blowup
+
+# What cut the history, such as "detach()", the user's line, and a weak reference to the node left behind.
+Cut = tuple[str, Source, "weakref.ref[Any]"]
 
 # One count numbers both nodes and writes, so "was it overwritten after this node saved it?" is a comparison.
 tick = itertools.count(1).__next__
@@ -34,6 +38,9 @@ class Storage:
     data_of: Storage | None = None  # set on the storage of `x.data`, to that of `x`
     own_layout = False  # an op chose an unusual order in memory for speed, which users must never see
     blowup: Blowup | None = None  # how an op came to put an infinity or NaN here
+    cut: Cut | None = None  # where these values, or those they were computed from, lost their history
+    optimized = False  # it is a parameter of some optimizer
+    used_in_step: tuple[int, int, bool] | None = None  # it is a gradient; see mistakes/stepping.py
 
 
 def mark_written(storages: Iterable[Storage]) -> None:
@@ -55,3 +62,20 @@ def has_own_layout(arrays: list[Any], storages: list[Storage | None]) -> bool:
         if storage is not None and storage.own_layout and not array.flags.c_contiguous:
             return True
     return False
+
+
+def note_cut(storage: Storage, reason: str, node: Any) -> None:
+    """Remember, for `debug.why_no_grad`, that the user's current line has left `node` behind."""
+    if node is not None:
+        storage.cut = reason, user_source(), weakref.ref(node)
+
+
+def pass_on_cut(result: Storage, operands: Sequence[Storage | None], parents: Sequence[Any]) -> None:
+    """An op has recorded nothing. Its result inherits the reason from an operand, or else no_grad is why."""
+    for storage, parent in zip(operands, parents):  # noqa: B905
+        if parent is None and storage is not None and storage.cut is not None:
+            result.cut = storage.cut
+            return
+    for parent in parents:
+        if parent is not None:
+            return note_cut(result, "no_grad()", parent)

@@ -1,2 +1,94 @@
-def note_accumulation(total):
-    pass
+"""Mistakes around `optimizer.step()`: a gradient that was never reset, or no gradient at all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tinygrad_edu.autograd.storage import tick
+from tinygrad_edu.mistakes.unregistered import check_unregistered, suspects
+from tinygrad_edu.mistakes.warning import warn_once
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+_PATIENCE = 20  # idle steps allowed to an optimizer whose part of the model may simply not have had its turn
+
+
+class LastPass:
+    """What the latest backward pass did."""
+
+    at = 0
+    reached_only_optimized_leaves = False
+
+
+last_pass = LastPass()
+
+# A step marks each gradient's storage with (which optimizer, when, False). Any reset makes the mark void.
+# A backward pass that adds to a gradient with a valid mark turns the False into True.
+
+
+def before_accumulating(grad: Tensor) -> None:
+    """Drop the mark from a gradient that has been zeroed or otherwise changed since the step."""
+    storage, values = grad._storage, grad._array
+    changed = storage.used_in_step and max(storage.written_at, storage.bypassed_at) > storage.used_in_step[1]
+    if changed or not (values.size and (values.flat[0] or values.any())):
+        storage.used_in_step = None
+
+
+def after_accumulating(grad: Tensor) -> None:
+    """Note that a gradient now holds both what a step has used and something new."""
+    if mark := grad._storage.used_in_step:
+        grad._storage.used_in_step = mark[0], tick(), True
+
+
+class StepChecks:
+    """The checks for one optimizer."""
+
+    def __init__(self) -> None:
+        self.identity = self.last_step = tick()
+        self.ever_had_gradient = False
+        self.idle_steps = 0
+
+    def before_step(self, parameters: Sequence[Tensor]) -> None:
+        """Look at the gradients that a step is about to use."""
+        now, stale, found = tick(), False, False
+        mark = self.identity, now, False
+        for parameter in parameters:
+            if (grad := parameter._grad) is not None:
+                found = True
+                old = grad._storage.used_in_step
+                if old is not None and old[2] and old[0] == self.identity and not stale:
+                    stale = bool(grad._array.any())
+                grad._storage.used_in_step = mark
+        previous, self.last_step = self.last_step, now
+        if stale:
+            warn_once(
+                "This step uses gradients that still hold those of the previous step, because backward() "
+                "adds to .grad and nothing reset it. Call optimizer.zero_grad() before each backward().",
+                kind="zero_grad",
+            )
+        if found:
+            self.ever_had_gradient = True
+        elif last_pass.at > previous and not self.ever_had_gradient:
+            self._check_idle(parameters)
+
+    def after_step(self) -> None:
+        """Look for layers that the step should have changed and did not."""
+        if suspects:
+            check_unregistered()
+
+    def _check_idle(self, parameters: Sequence[Tensor]) -> None:
+        self.idle_steps += 1
+        if last_pass.reached_only_optimized_leaves:
+            own_leaf_was_reached = any(p._leaf_node and p._leaf_node.reached for p in parameters)
+            trainable = any(parameter.requires_grad for parameter in parameters)
+            if not own_leaf_was_reached and (self.idle_steps < _PATIENCE or not trainable):
+                return
+        warn_once(
+            "None of this optimizer's parameters has a gradient, so step() changes nothing. Make the optimizer "
+            "from the parameters of the very model that computes the loss, keep the order zero_grad(), "
+            "backward(), step(), and look for a detach() or no_grad() between the model and the loss. "
+            "debug.why_no_grad(loss, parameter) can find the cause.",
+            kind="no gradient",
+        )

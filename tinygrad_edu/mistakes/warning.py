@@ -1,4 +1,4 @@
-"""The warning itself, and how it is raised: once, at the user's line."""
+"""The warning itself, and how it is given: once, at the user's line."""
 
 from __future__ import annotations
 
@@ -12,14 +12,23 @@ class MistakeWarning(UserWarning):
     """The program runs, but almost surely does not do what was meant."""
 
 
-_registries: dict[tuple[str, int, str], dict[Any, Any]] = {}
-_first_texts: dict[tuple[str, int, str], str] = {}
+# For each warning given: its code object, and the filters then in force. A notebook cell that is run again has
+# new code, and a `catch_warnings` block has new filters, so each of those hears the warning afresh.
+_given: dict[tuple[str, int, int], tuple[Any, Any]] = {}
 
 
-def warn_once(message: str, source: Source | None = None) -> None:
-    """Warn at `source`, or at the user's current line. The `warnings` filters decide what then happens."""
+def already_warned(kind: str, source: Source) -> bool:
+    """Whether this kind of mistake has been reported for this place in the program."""
+    entry = _given.get((kind, id(source[0]), source[1]))
+    return entry is not None and entry[1] is warnings.filters
+
+
+def warn_once(
+    message: str, source: Source | None = None, *, kind: str = "", once_for: Source | None = None
+) -> None:
+    """Warn at `source`, by default the user's current line. The `warnings` filters decide what happens then."""
     source = source or user_source()
-    filename, line = source[0].co_filename, line_number(source)
-    warnings.warn_explicit(
-        message, MistakeWarning, filename, line, registry=_registries.setdefault((filename, line, ""), {})
-    )
+    once_for = once_for or source
+    if not already_warned(kind, once_for):
+        warnings.warn_explicit(message, MistakeWarning, source[0].co_filename, line_number(source))
+        _given[kind, id(once_for[0]), once_for[1]] = once_for[0], warnings.filters

@@ -1,0 +1,61 @@
+"""Attention: each query takes a mean of the values, weighted by how well it matches their keys."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.autograd.failures import fits_into
+from tinygrad_edu.autograd.op import wrap
+from tinygrad_edu.nn.functional.masking import dropout
+from tinygrad_edu.tensor import Tensor
+
+
+def additive_mask(blocked: Tensor, like: Tensor) -> Tensor:
+    """A bool mask as numbers to add to the scores: -inf where it holds, and 0 elsewhere. Floats pass through."""
+    if blocked.is_floating_point():
+        return blocked
+    return like.new_zeros(blocked.shape).masked_fill(blocked, -math.inf)
+
+
+def attention_weights(
+    query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None, empty_rows_are_zero: bool
+) -> Tensor:
+    """softmax(query @ key.T * scale + mask). A query that may see no key gets NaN, or else zeros."""
+    scores = (query * (1 / math.sqrt(query.size(-1)) if scale is None else scale)) @ key.mT
+    if mask is None:
+        return scores.softmax(-1)
+    if not fits_into(mask.shape, scores.shape) or mask.dtype.itemsize > scores.dtype.itemsize:
+        raise RuntimeError(
+            f"a {mask.dtype} mask of shape {list(mask.shape)} does not fit {scores.dtype} scores of shape {list(scores.shape)}"
+        )
+    empty = (mask._array == -np.inf).all(axis=-1, keepdims=True)
+    if not (empty_rows_are_zero and empty.any()):
+        return (scores + mask).softmax(-1)
+    return (scores + mask.masked_fill(wrap(empty), 0)).softmax(-1).masked_fill(wrap(empty), 0)
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """softmax(query @ key.T / sqrt(width)) @ value. True in `attn_mask` means that a query may see that key."""
+    if is_causal and attn_mask is not None:
+        raise RuntimeError("Explicit attn_mask should not be set when is_causal=True")
+    if is_causal:
+        attn_mask = wrap(np.tri(query.size(-2), key.size(-2), dtype=bool))
+    if attn_mask is not None and not attn_mask.is_floating_point():
+        attn_mask = additive_mask(~attn_mask, query)
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
+    return (
+        dropout(attention_weights(query, key, attn_mask, scale, empty_rows_are_zero=True), dropout_p) @ value
+    )

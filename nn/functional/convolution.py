@@ -1,0 +1,243 @@
+"""Convolution. Three linear ops are one another's derivatives, so any order of derivative works.
+
+`patches.py` does the arithmetic. A 1-D convolution is a 2-D one on images of height 1.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from tinygrad_edu.autograd.names import named
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.nn.functional.padding import pad
+from tinygrad_edu.nn.functional.patches import Geometry, correlate, patches_of, stamp, weigh_patches
+from tinygrad_edu.ops.arrays import sum_along
+from tinygrad_edu.ops.operands import same_dtype, tensor_only
+from tinygrad_edu.tensor import Tensor
+
+Sizes = int | Sequence[int]
+
+
+class SlidingOp(Op):
+    """An op with a kernel that moves over images."""
+
+    label = "ConvolutionBackward0"
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+
+
+class Convolution(SlidingOp):
+    """out[n, o, i, j] = bias[o] + the sum over c, u, v of weight[o, c, u, v] * x[n, c, i + u, j + v]
+
+    grad_x = transposed_convolution(grad, weight)
+    grad_weight = the patches of x, each weighted by grad at its position, and summed
+    grad_bias = grad, summed over all but the channels
+    """
+
+    def forward(self, x: Array, weight: Array, bias: Array) -> Array:
+        self.kept = patches_of(x, self.geometry)
+        return _add_bias(correlate(self.kept, weight, self.geometry), bias)
+
+    def backward(self, grad: Array, x: Array, weight: Array) -> Array:
+        grad_x = TransposedConvolution(self.geometry)(grad, weight, None) if self.needs_grad[0] else None
+        grad_weight = WeighPatches(self.geometry, self.kept)(x, grad) if self.needs_grad[1] else None
+        return grad_x, grad_weight, _bias_gradient(grad) if self.needs_grad[2] else None
+
+
+class TransposedConvolution(SlidingOp):
+    """out[n, c, i + u, j + v] = bias[c] + the sum over o of weight[o, c, u, v] * x[n, o, i, j]
+
+    grad_x = convolution(grad, weight)
+    grad_weight = the patches of grad, each weighted by x at its position, and summed
+    grad_bias = grad, summed over all but the channels
+    """
+
+    def forward(self, x: Array, weight: Array, bias: Array) -> Array:
+        return _add_bias(stamp(x, weight, self.geometry), bias)
+
+    def backward(self, grad: Array, x: Array, weight: Array) -> Array:
+        convolution = Convolution(self.geometry)
+        grad_x = convolution(grad, weight, None) if self.needs_grad[0] else None
+        grad_weight = WeighPatches(self.geometry, convolution.kept)(grad, x) if self.needs_grad[1] else None
+        return grad_x, grad_weight, _bias_gradient(grad) if self.needs_grad[2] else None
+
+
+class WeighPatches(SlidingOp):
+    """out[o, c, u, v] = the sum over n, i, j of weights[n, o, i, j] * x[n, c, i + u, j + v]
+
+    grad_x = transposed_convolution(weights, grad)
+    grad_weights = convolution(x, grad)
+    """
+
+    def __init__(self, geometry: Geometry, patches: Array = None) -> None:
+        self.geometry, self.kept = geometry, patches  # the patches of x, if another op has already cut them
+
+    def forward(self, x: Array, weights: Array) -> Array:
+        patches = patches_of(x, self.geometry) if self.kept is None else self.kept
+        return weigh_patches(patches, weights, self.geometry)
+
+    def backward(self, grad: Array, x: Array, weights: Array) -> Array:
+        grad_x = TransposedConvolution(self.geometry)(weights, grad, None) if self.needs_grad[0] else None
+        grad_weights = Convolution(self.geometry)(x, grad, None) if self.needs_grad[1] else None
+        return grad_x, grad_weights
+
+
+def _add_bias(images: Array, bias: Array) -> Array:
+    if bias is not None:
+        images += bias[:, None, None]
+    return images
+
+
+def _bias_gradient(grad: Array) -> Array:
+    return sum_along(grad, (0, 2, 3)).reshape(-1)
+
+
+def per_axis(value: Sizes, count: int, name: str, least: int = 1) -> tuple[int, ...]:
+    """A setting given once or for each axis, as one number for each axis."""
+    values = (
+        tuple(map(operator.index, value)) if isinstance(value, tuple | list) else (operator.index(value),)
+    )
+    if len(values) not in (1, count) or min(values) < least:
+        raise RuntimeError(f"{name} must be one number or {count}, each at least {least}, but got {value}")
+    return values * count if len(values) == 1 else values
+
+
+def same_padding(kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
+    """The padding that keeps the size, in the order that `pad` takes it."""
+    spans = [gap * (size - 1) for size, gap in zip(kernel, dilation, strict=True)]
+    return [side for span in reversed(spans) for side in (span // 2, span - span // 2)]
+
+
+def _convolve(
+    rank: int,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Any,
+    dilation: Sizes,
+    groups: int,
+    output_padding: Sizes | None = None,
+) -> Tensor:
+    """Check the arguments, and bring every case to a batch of 2-D images. `output_padding` means transposed."""
+    transposed, shape, kernel = (
+        output_padding is not None,
+        tensor_only(x)._array.shape,
+        weight._array.shape[2:],
+    )
+    if len(shape) not in (rank + 1, rank + 2) or len(kernel) != rank:
+        raise RuntimeError(
+            f"Expected {rank + 1}D (unbatched) or {rank + 2}D (batched) input to conv{rank}d, and a {rank + 2}D "
+            f"weight, but got sizes {list(shape)} and {list(weight.shape)}. Add a missing dimension with .unsqueeze()."
+        )
+    _check_channels(shape, rank, weight._array.shape, bias, groups, transposed)
+    same_dtype(f"conv{rank}d", x, weight, bias)
+    stride, dilation = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
+    if isinstance(padding, str):
+        if transposed or padding not in ("same", "valid") or (padding == "same" and max(stride) > 1):
+            raise RuntimeError(f"padding={padding!r} is not possible here. 'same' needs a stride of 1.")
+        x, padding = pad(x, same_padding(kernel, dilation)) if padding == "same" else x, 0
+    padding, image = per_axis(padding, rank, "padding", 0), x._array.shape[-rank:]
+    if output_padding is not None:
+        extras = per_axis(output_padding, rank, "output_padding", 0)
+        if any(extra >= max(pair) for extra, *pair in zip(extras, stride, dilation, strict=True)):
+            raise RuntimeError("output padding must be smaller than either stride or dilation")
+        settings = zip(image, stride, padding, dilation, kernel, extras, strict=True)
+        image = tuple(
+            [
+                (n - 1) * step - 2 * side + gap * (k - 1) + extra + 1
+                for n, step, side, gap, k, extra in settings
+            ]
+        )
+
+    flat = (1,) * (2 - rank)
+    geometry = Geometry(
+        flat + image, flat + kernel, flat + stride, (0,) * len(flat) + padding, flat + dilation, groups
+    )  # type: ignore[arg-type]
+    if min(*geometry.output, *image) < 1:
+        raise RuntimeError(
+            f"Kernel size can't be greater than actual input size: the input is {list(shape[-rank:])}, and the kernel "
+            f"is {list(kernel)} with padding {list(padding)}. Use more padding, or fewer layers that shrink the image."
+        )
+    op = (TransposedConvolution if transposed else Convolution)(geometry)
+    if len(shape) == 4:
+        return op.apply(x, weight, bias)
+    batch = x if len(shape) == rank + 2 else x.unsqueeze(0)
+    out = (
+        op.apply(batch, weight, bias)
+        if rank == 2
+        else op.apply(batch.unsqueeze(2), weight.unsqueeze(2), bias).squeeze(2)
+    )
+    return named("ConvolutionBackward0", out) if batch is x else out.squeeze(0)
+
+
+def _check_channels(
+    shape: Sequence[int], rank: int, weight: Sequence[int], bias: Tensor | None, groups: int, transposed: bool
+) -> None:
+    if groups < 1 or weight[0] % groups or 0 in weight:
+        raise RuntimeError(f"A weight of size {list(weight)} cannot be divided into {groups} groups")
+    inputs, outputs = (weight[0], weight[1] * groups) if transposed else (weight[1] * groups, weight[0])
+    if shape[-rank - 1] != inputs:
+        raise RuntimeError(
+            f"Given groups={groups}, weight of size {list(weight)}, expected input{list(shape)} to have {inputs} "
+            f"channels, but got {shape[-rank - 1]} channels instead. Channels come after the batch, and before the size."
+        )
+    if bias is not None and bias._array.shape != (outputs,):
+        raise RuntimeError(f"Expected a bias with {outputs} elements, but got one of size {list(bias.shape)}")
+
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide kernels along sequences of shape (batch, channels, length)."""
+    return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide kernels over images of shape (batch, channels, height, width)."""
+    return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """The transpose of `conv1d`. With a stride it makes sequences longer."""
+    return _convolve(1, input, weight, bias, stride, padding, dilation, groups, output_padding)
+
+
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """The transpose of `conv2d`. With a stride it makes images larger."""
+    return _convolve(2, input, weight, bias, stride, padding, dilation, groups, output_padding)

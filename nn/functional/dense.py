@@ -1,0 +1,136 @@
+"""The fully connected layer and the embedding, which is the same thing for one-hot inputs."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from tinygrad_edu.autograd.names import named
+from tinygrad_edu.autograd.op import Array, Op, wrap
+from tinygrad_edu.ops.arrays import first_outside, keep_where, sum_along
+from tinygrad_edu.ops.items import zeros_except
+from tinygrad_edu.ops.operands import same_dtype, tensor_only
+from tinygrad_edu.tensor import Tensor
+
+
+class Linear(Op):
+    """out = x @ weight.T + bias
+
+    grad_x = grad @ weight
+    grad_weight = grad.T @ x
+    grad_bias = grad, summed over the batch
+    """
+
+    read_only_for = {0: 1, 1: 0}
+
+    def forward(self, x: Array, weight: Array, bias: Array) -> Array:
+        out = as_rows(x) @ weight.T
+        if bias is not None:
+            out += bias
+        return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight))
+
+    def backward(self, grad: Array, x: Array, weight: Array) -> Array:
+        grad = as_rows(grad)
+        grad_x = (grad @ weight).reshape(x.shape) if self.needs_grad[0] else None
+        grad_weight = grad.T @ as_rows(x) if self.needs_grad[1] else None
+        grad_bias = sum_along(grad, (0,))[0] if self.needs_grad[2] else None
+        return grad_x, grad_weight, grad_bias
+
+
+def as_rows(x: Array) -> Array:
+    """An array as a matrix, with all its leading axes merged."""
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weight.T + bias"""
+    shape, weight_shape = tensor_only(input)._array.shape, weight._array.shape
+    if len(weight_shape) != 2 or (bias is not None and bias._array.shape != weight_shape[:1]):
+        product = input @ weight.t()
+        return product if bias is None else product + bias.expand_as(product)
+    if shape[-1:] != weight_shape[1:]:
+        rows = "x".join(map(str, (math.prod(shape[:-1]), *shape[-1:])))
+        raise RuntimeError(
+            f"mat1 and mat2 shapes cannot be multiplied ({rows} and {weight_shape[1]}x{weight_shape[0]}): the "
+            f"layer expects {weight_shape[1]} input features, but got {shape[-1] if shape else 'none'} in an input "
+            f"of shape {list(shape)}. Change in_features, or flatten the input first."
+        )
+    dtype = input._array.dtype
+    if dtype is not weight._array.dtype or (bias is not None and dtype is not bias._array.dtype):
+        same_dtype("linear", input, weight, bias)
+    out = Linear().apply(input, weight, bias)
+    if len(shape) == 2:
+        return named("MmBackward0", out) if bias is None else out
+    return named("UnsafeViewBackward0" if bias is None else "ViewBackward0", out)
+
+
+class Embedding(Op):
+    """out = weight[indices]
+
+    grad_weight = zeros, with each row of grad added at its index (but for the padding index)
+    """
+
+    def __init__(self, padding_idx: int | None) -> None:
+        self.padding_idx = padding_idx
+
+    def forward(self, weight: Array, indices: Array) -> Array:
+        self.weight_shape = weight.shape
+        return weight.take(indices, axis=0)
+
+    def backward(self, grad: Array, indices: Array) -> Array:
+        if self.padding_idx is not None:
+            grad = keep_where((indices != self.padding_idx)[..., None], grad)
+        return zeros_except(self.weight_shape, (indices,), grad), None
+
+
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    """Look up a row of `weight` for each index in `input`."""
+    if scale_grad_by_freq or sparse:
+        raise NotImplementedError(
+            f"embedding: {'sparse' if sparse else 'scale_grad_by_freq'}=True is not supported"
+        )
+    indices, count = tensor_only(input)._array, len(weight)
+    if indices.dtype.kind != "i" or indices.itemsize < 4 or weight.ndim != 2:
+        raise RuntimeError(
+            f"embedding needs a 2-D weight and int64 indices, but got {input.dtype}. Use .long()."
+        )
+    if indices.size and (wrong := first_outside(indices, count)) is not None:
+        raise IndexError(
+            f"index out of range in self: there are {count} embeddings, but the input holds {wrong}"
+        )
+    if max_norm is not None:
+        used, table = wrap(np.unique(indices)), weight.detach()
+        lengths = table[used].norm(norm_type, dim=1, keepdim=True)
+        table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1.0)
+    return Embedding(padding_row(padding_idx, count)).apply(weight, input)
+
+
+def padding_row(padding_idx: int | None, count: int) -> int | None:
+    """A padding index that may be negative, as a row number."""
+    if padding_idx is not None and not -count <= padding_idx < count:
+        raise AssertionError("Padding_idx must be within num_embeddings")
+    return None if padding_idx is None else padding_idx % count
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """For each label, a row of zeros with a 1 at that label."""
+    labels = tensor_only(tensor)._array
+    if labels.dtype != np.int64:
+        raise RuntimeError(
+            f"one_hot is only applicable to int64 labels, but got {tensor.dtype}. Use .long()."
+        )
+    count = int(tensor.max()) + 1 if num_classes == -1 else num_classes
+    if count <= 0 or (labels.size and first_outside(labels, count) is not None):
+        raise RuntimeError(f"Class values must be non-negative and smaller than num_classes ({count}).")
+    out = np.zeros((labels.size, count), np.int64)
+    out[np.arange(labels.size), labels.ravel()] = 1
+    return wrap(out.reshape(*labels.shape, count))

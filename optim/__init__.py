@@ -1,0 +1,9 @@
+"""Optimizers, which turn gradients into changes of the parameters, and schedules for their learning rates."""
+
+from tinygrad_edu.optim import lr_scheduler
+from tinygrad_edu.optim.adam import Adam, AdamW
+from tinygrad_edu.optim.adaptive import Adadelta, Adagrad, RMSprop
+from tinygrad_edu.optim.optimizer import Optimizer
+from tinygrad_edu.optim.sgd import SGD, Momentum
+
+__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Momentum", "Optimizer", "RMSprop", "lr_scheduler"]

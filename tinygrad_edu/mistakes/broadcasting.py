@@ -1,0 +1,99 @@
+"""An (N, 1) prediction against an (N,) target, which broadcasts to N by N and compares all with all."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.autograd.aliasing import ViewOp
+from tinygrad_edu.autograd.op import Op, Pointwise
+from tinygrad_edu.autograd.source import Source, line_number, user_source
+from tinygrad_edu.mistakes.warning import warn_once
+from tinygrad_edu.ops.arithmetic import Add, Div, Mul, Neg, Pow, Sub
+from tinygrad_edu.ops.elementary import Abs
+from tinygrad_edu.ops.operands import Cast
+from tinygrad_edu.ops.reduce import Mean, Reduction, Sum
+from tinygrad_edu.ops.statistics import Norm
+
+Shape = tuple[int, ...]
+_LOSS_ARITHMETIC = (Add, Sub, Mul, Div, Neg, Pow, Abs, Cast, Sum, Mean, Norm)
+
+
+def _warn(first: Shape, second: Shape, source: Source | None = None) -> None:
+    warn_once(
+        f"Shapes {list(first)} and {list(second)} broadcast to {list(np.broadcast_shapes(first, second))}, so "
+        "this loss compares every prediction with every target. Give them the same shape, with .squeeze(-1) "
+        "on the column or .unsqueeze(-1) on the other.",
+        source,
+        kind="broadcast",
+    )
+
+
+def check_loss_shapes(prediction: Shape, target: Shape) -> None:
+    """For a built-in loss whose operands differ in shape, and do broadcast."""
+    if np.prod(np.broadcast_shapes(prediction, target)) > max(np.prod(prediction), np.prod(target)):
+        return _warn(prediction, target)
+    source = user_source()
+    message = (
+        f"Using a target size ({list(target)}) that is different to the input size ({list(prediction)})."
+    )
+    place = source[0].co_filename, line_number(source)
+    warnings.warn_explicit(
+        f"{message} They are broadcast.", UserWarning, *place, registry=_seen.setdefault(place, {})
+    )
+
+
+_seen: dict[tuple[str, int], dict[Any, Any]] = {}
+
+
+def check_column_against_row(node: Op, visited: list[Op]) -> None:
+    """For a square difference or product in a hand-written loss. Pairwise work looks alike, and is let be."""
+    shapes = list(getattr(node, "shapes", None) or map(np.shape, node.saved or ()))
+    size = node.shape[0]
+    if sorted(shapes) != [(size,), (size, 1)]:
+        return
+    column, row = (node.parents[shapes.index(shape)] for shape in ((size, 1), (size,)))
+    if column is not None and (_made_a_column_on_purpose(column) or _maker(column) is _maker(row)):
+        return
+    after = _downstream(node, visited)
+    if not all(type(user) in _LOSS_ARITHMETIC for user in after):
+        return
+    squared = any(
+        type(user) in (Pow, Norm) and node in user.parents or list(user.parents) == [node, node]
+        for user in after
+    )
+    # How a constant became a column is not on record, so there only the classic squared error counts.
+    if column is not None or (type(node) is Sub and squared):
+        _warn(shapes[0], shapes[1], node.source)
+
+
+def _maker(node: Op | None) -> Op | None:
+    while isinstance(node, ViewOp):
+        node = node.parents[0]
+    return node
+
+
+def _made_a_column_on_purpose(node: Op) -> bool:
+    """Whether the axis of size 1 comes from x[:, None], unsqueeze, view or keepdim, and not from a layer."""
+    while isinstance(node, Pointwise):
+        same_shape = [parent for parent in node.parents if parent is not None and parent.shape == node.shape]
+        if not same_shape:
+            return False
+        node = same_shape[0]
+    if isinstance(node, ViewOp) and (source := node.parents[0]) is not None:
+        return len(source.shape) < 2 or source.shape[-1] != 1
+    return isinstance(node, Reduction)
+
+
+def _downstream(node: Op, visited: list[Op]) -> list[Op]:
+    """The ops between `node` and the point where it has become one number."""
+    carrying: set[Op | None] = {node}
+    found = []
+    for user in reversed(visited):
+        if not carrying.isdisjoint(user.parents):
+            found.append(user)
+            if np.prod(user.shape) > 1:
+                carrying.add(user)
+    return found

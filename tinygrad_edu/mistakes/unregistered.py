@@ -1,0 +1,73 @@
+"""Layers kept in a plain list or dict, which `parameters()` does not find and so nothing trains."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tinygrad_edu.autograd.source import Source
+from tinygrad_edu.autograd.storage import tick
+from tinygrad_edu.mistakes.warning import warn_once
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+_MOST_ITEMS = 1000  # a longer list holds data, not layers
+
+
+class Suspect(NamedTuple):
+    """A plain container with layers in it. It is a mistake only if they turn out to be left untrained."""
+
+    model: weakref.ref[Any]
+    hidden: list[weakref.ref[Tensor]]
+    since: int
+    message: str
+    source: Source
+
+
+suspects: list[Suspect] = []
+
+
+def _parameters_in(value: Any, depth: int = 0) -> Iterator[Tensor]:
+    if isinstance(value, list | tuple | dict | set):
+        if depth < 3 and len(value) <= _MOST_ITEMS:
+            for item in value.values() if isinstance(value, dict) else value:
+                yield from _parameters_in(item, depth + 1)
+    elif hasattr(type(value), "named_parameters"):
+        yield from value.parameters()
+    elif type(value).__name__ == "Parameter":
+        yield value
+
+
+def look_for_unregistered(module: Any, model: Any, containers: dict[str, Source]) -> None:
+    """Search the plain containers among a module's attributes. `model` is the outermost running module."""
+    for name, source in containers.items():
+        value = vars(module).get(name)
+        if found := list(_parameters_in(value)):
+            registered = {*model.parameters(), *module.parameters()}
+            if hidden := [weakref.ref(p) for p in found if p.requires_grad and p not in registered]:
+                fix = "Dict" if isinstance(value, dict) else "List"
+                message = (
+                    f"{type(module).__name__}.{name} is a plain {type(value).__name__}, so parameters() does not "
+                    "find what it holds, and that part of the model is never trained or saved. "
+                    f"Use nn.Module{fix} for layers, or nn.Parameter{fix} for parameters."
+                )
+                suspects.append(Suspect(weakref.ref(model), hidden, tick(), message, source))
+
+
+def _updated(parameter: Tensor, since: int) -> bool:
+    return max(parameter._storage.written_at, parameter._storage.bypassed_at) > since
+
+
+def check_unregistered() -> None:
+    """Once a suspect's model has been updated, warn if the hidden layers had a gradient and were left out."""
+    for suspect in list(suspects):
+        model = suspect.model()
+        if model is not None and not any(_updated(p, suspect.since) for p in model.parameters()):
+            continue
+        suspects[:] = [other for other in suspects if other is not suspect]
+        hidden = [parameter for reference in suspect.hidden if (parameter := reference()) is not None]
+        cared_for = any(p._storage.optimized or _updated(p, suspect.since) for p in hidden)
+        if model is not None and not cared_for and any(p._grad is not None for p in hidden):
+            warn_once(suspect.message, suspect.source, kind="unregistered")
