@@ -1,0 +1,118 @@
+"""The bookkeeping of an agent's training: episodes, replay, validation and the best weights so far."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+import tinygrad_edu
+from tinygrad_edu import plots
+from tinygrad_edu.rl.environments import Env, make
+from tinygrad_edu.rl.evaluation import evaluate
+from tinygrad_edu.rl.replay import ReplayBuffer
+from tinygrad_edu.training import DivergenceError, Run
+
+
+class Plan(Protocol):
+    """The part of an agent's settings that `Practice` reads."""
+
+    steps: int
+    memory: int
+    validate_every: int
+    validation_episodes: int
+
+
+class Practice:
+    """An agent's time in an environment. The agent is a module whose `act(observations)` is its policy.
+
+        with Practice(agent, "CartPole", settings) as practice:
+            for step, observation in practice:
+                practice.take(action)
+                ...  # learn from practice.replay.sample(64)
+
+    Every `validate_every` steps the agent plays the same validation episodes. The loop ends early once each
+    of them reaches the environment's `reward_threshold`. The agent is left with its best weights.
+    All randomness follows from `manual_seed`.
+    """
+
+    def __init__(self, agent: Any, env: str | Callable[[], Env], plan: Plan, progress: bool = True) -> None:
+        self.agent, self.maker, self.plan = agent, env, plan
+        # Training, validation and testing take their starts from different seeds.
+        seed = int(tinygrad_edu.randint(2**31, ()))
+        self.validation_seeds = range(seed + 1, seed + 1 + plan.validation_episodes)
+        self.rng = np.random.default_rng([seed, 1])
+        self.replay = ReplayBuffer(min(plan.memory, plan.steps), self.rng)
+        self.env = make(env)
+        self.observation = np.array(self.env.reset(seed=seed)[0])
+        self.steps_taken = 0
+        self.returns: dict[int, float] = {}  # of each training episode, by the step at which it ended
+        self.validations: dict[int, float] = {}  # the mean return of each validation, by step
+        self.best_step: int | None = None
+        self._best_weights: dict[str, Any] = {}
+        self._return_so_far = 0.0
+        self._bar = tqdm(total=plan.steps, unit="step", disable=not progress)
+
+    def __iter__(self) -> Iterator[tuple[int, NDArray[Any]]]:
+        for step in range(1, self.plan.steps + 1):
+            yield step, self.observation
+            self._bar.update()
+            if (step % self.plan.validate_every == 0 or step == self.plan.steps) and self._validate(step):
+                return
+
+    def take(self, action: Any, remember_as: Any = None) -> None:
+        """Act, and store the step for replay. `remember_as` is the action in the network's own terms."""
+        following, reward, terminated, truncated, _ = self.env.step(action)
+        # A time limit is no part of the task, so only `terminated` tells the agent that nothing follows.
+        remembered = action if remember_as is None else remember_as
+        self.replay.add(self.observation, remembered, reward, following, terminated)
+        self.steps_taken += 1
+        self._return_so_far += float(reward)
+        if terminated or truncated:
+            self.returns[self.steps_taken], self._return_so_far = self._return_so_far, 0.0
+            following = self.env.reset()[0]
+        self.observation = np.array(following)  # a copy, since an environment may reuse its array
+
+    def check(self, loss: float) -> None:
+        """Stop, and say why, if the loss is not finite."""
+        if not math.isfinite(loss):
+            raise DivergenceError(
+                f"Training diverged at step {self.steps_taken}: the loss is {loss}. Lower the learning rate, "
+                "and check that the environment's observations and rewards are finite and not huge."
+            )
+
+    def test(self, episodes: int) -> NDArray[np.float64]:
+        """The returns of fresh episodes, which neither training nor validation has seen."""
+        first = self.validation_seeds.stop
+        return evaluate(self.agent.act, self.maker, range(first, first + episodes))
+
+    def report(self, run: Run, episodes: int) -> dict[str, float]:
+        """Add the learning curve to a run, and return the metrics of a test."""
+        run.note(validation_returns=self.validations, best_step=self.best_step)
+        run.plot("returns", plots.return_curve, list(self.returns.values()), list(self.returns))
+        returns = self.test(episodes)
+        return {"mean_return": returns.mean(), "std_return": returns.std(), "steps": self.steps_taken}
+
+    def _validate(self, step: int) -> bool:
+        """Copy the weights if they are the best so far, and say whether they solve the task."""
+        returns = evaluate(self.agent.act, self.maker, self.validation_seeds)
+        mean = self.validations[step] = float(returns.mean())
+        if self.best_step is None or mean >= self.validations[self.best_step]:
+            self._best_weights, self.best_step = copy.deepcopy(self.agent.state_dict()), step
+        self._bar.set_postfix(validation=f"{mean:.1f}", best=f"{self.validations[self.best_step]:.1f}")
+        threshold = getattr(getattr(self.env, "spec", None), "reward_threshold", None)
+        return threshold is not None and bool(returns.min() >= threshold)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+        self.env.close()
+        if self._best_weights:
+            self.agent.load_state_dict(self._best_weights)
