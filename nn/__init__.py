@@ -1,5 +1,8 @@
 """The parts that networks are built from: layers, losses and the Module that holds them."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from tinygrad_edu.nn import functional, init, utils
 from tinygrad_edu.nn.modules.activation import (
     ELU,
@@ -156,3 +159,11 @@ __all__ = [
     "init",
     "utils",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in ("parallel", "DataParallel"):  # these exist only for PyTorch's sake
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        parallel = importlib.import_module("tinygrad_edu.compat.parallel")
+        return parallel if name == "parallel" else parallel.DataParallel

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +18,8 @@ from tinygrad_edu.ops.arrays import sum_along
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
 
-Sizes = int | Sequence[int]
+Sizes = int | Sequence[int]  # one number for all axes, or one for each
+Axes = tuple[int, ...]
 
 
 class SlidingOp(Op):
@@ -112,10 +114,10 @@ def same_padding(kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
 
 
 def _convolve(
-    rank: int,
     x: Tensor,
     weight: Tensor,
     bias: Tensor | None,
+    rank: int,
     stride: Sizes,
     padding: Any,
     dilation: Sizes,
@@ -131,47 +133,53 @@ def _convolve(
     if len(shape) not in (rank + 1, rank + 2) or len(kernel) != rank:
         raise RuntimeError(
             f"Expected {rank + 1}D (unbatched) or {rank + 2}D (batched) input to conv{rank}d, and a {rank + 2}D "
-            f"weight, but got sizes {list(shape)} and {list(weight.shape)}. Add a missing dimension with .unsqueeze()."
+            f"weight, but got sizes {list(shape)} and {list(weight.shape)}. Add a dimension with .unsqueeze()."
         )
     _check_channels(shape, rank, weight._array.shape, bias, groups, transposed)
-    same_dtype(f"conv{rank}d", x, weight, bias)
+    same_dtype("convolution", x, weight, bias)
     stride, dilation = per_axis(stride, rank, "stride"), per_axis(dilation, rank, "dilation")
     if isinstance(padding, str):
         if transposed or padding not in ("same", "valid") or (padding == "same" and max(stride) > 1):
             raise RuntimeError(f"padding={padding!r} is not possible here. 'same' needs a stride of 1.")
         x, padding = pad(x, same_padding(kernel, dilation)) if padding == "same" else x, 0
-    padding, image = per_axis(padding, rank, "padding", 0), x._array.shape[-rank:]
-    if output_padding is not None:
-        extras = per_axis(output_padding, rank, "output_padding", 0)
-        if any(extra >= max(pair) for extra, *pair in zip(extras, stride, dilation, strict=True)):
-            raise RuntimeError("output padding must be smaller than either stride or dilation")
-        settings = zip(image, stride, padding, dilation, kernel, extras, strict=True)
-        image = tuple(
-            [
-                (n - 1) * step - 2 * side + gap * (k - 1) + extra + 1
-                for n, step, side, gap, k, extra in settings
-            ]
-        )
+    padding = per_axis(padding, rank, "padding", 0)
+    extras = None if output_padding is None else per_axis(output_padding, rank, "output_padding", 0)
+    geometry = _geometry(x._array.shape[-rank:], kernel, stride, padding, dilation, groups, extras)
 
-    flat = (1,) * (2 - rank)
-    geometry = Geometry(
-        flat + image, flat + kernel, flat + stride, (0,) * len(flat) + padding, flat + dilation, groups
-    )  # type: ignore[arg-type]
-    if min(*geometry.output, *image) < 1:
-        raise RuntimeError(
-            f"Kernel size can't be greater than actual input size: the input is {list(shape[-rank:])}, and the kernel "
-            f"is {list(kernel)} with padding {list(padding)}. Use more padding, or fewer layers that shrink the image."
-        )
     op = (TransposedConvolution if transposed else Convolution)(geometry)
     if len(shape) == 4:
         return op.apply(x, weight, bias)
     batch = x if len(shape) == rank + 2 else x.unsqueeze(0)
-    out = (
-        op.apply(batch, weight, bias)
-        if rank == 2
-        else op.apply(batch.unsqueeze(2), weight.unsqueeze(2), bias).squeeze(2)
-    )
+    if rank == 2:
+        out = op.apply(batch, weight, bias)
+    else:
+        out = op.apply(batch.unsqueeze(2), weight.unsqueeze(2), bias).squeeze(2)
     return named("ConvolutionBackward0", out) if batch is x else out.squeeze(0)
+
+
+@functools.lru_cache(maxsize=256)
+def _geometry(
+    given: Axes, kernel: Axes, stride: Axes, padding: Axes, dilation: Axes, groups: int, extras: Axes | None
+) -> Geometry:
+    """Work out the size of the result. With `extras`, it is that of a transposed convolution."""
+    made = []
+    for i, size in enumerate(given):
+        margin = dilation[i] * (kernel[i] - 1) + 1 - 2 * padding[i]
+        if extras is not None and extras[i] >= max(stride[i], dilation[i]):
+            raise RuntimeError("output padding must be smaller than either stride or dilation")
+        made.append(
+            (size - margin) // stride[i] + 1
+            if extras is None
+            else (size - 1) * stride[i] + margin + extras[i]
+        )
+    if min(*given, *made) < 1:
+        raise RuntimeError(
+            f"Kernel size can't be greater than actual input size: the input is {list(given)}, and the kernel is "
+            f"{list(kernel)} with padding {list(padding)}. Use more padding, or fewer layers that shrink the image."
+        )
+    image, output = (given, made) if extras is None else (made, given)
+    pairs: list[Any] = [(1, *sizes)[-2:] for sizes in (image, output, kernel, stride, dilation)]
+    return Geometry(*pairs[:4], (0, *padding)[-2:], pairs[4], groups)  # type: ignore[call-arg, arg-type]
 
 
 def _check_channels(
@@ -199,7 +207,7 @@ def conv1d(
     groups: int = 1,
 ) -> Tensor:
     """Slide kernels along sequences of shape (batch, channels, length)."""
-    return _convolve(1, input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input, weight, bias, 1, stride, padding, dilation, groups)
 
 
 def conv2d(
@@ -212,7 +220,7 @@ def conv2d(
     groups: int = 1,
 ) -> Tensor:
     """Slide kernels over images of shape (batch, channels, height, width)."""
-    return _convolve(2, input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input, weight, bias, 2, stride, padding, dilation, groups)
 
 
 def conv_transpose1d(
@@ -226,7 +234,7 @@ def conv_transpose1d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """The transpose of `conv1d`. With a stride it makes sequences longer."""
-    return _convolve(1, input, weight, bias, stride, padding, dilation, groups, output_padding)
+    return _convolve(input, weight, bias, 1, stride, padding, dilation, groups, output_padding)
 
 
 def conv_transpose2d(
@@ -240,4 +248,4 @@ def conv_transpose2d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """The transpose of `conv2d`. With a stride it makes images larger."""
-    return _convolve(2, input, weight, bias, stride, padding, dilation, groups, output_padding)
+    return _convolve(input, weight, bias, 2, stride, padding, dilation, groups, output_padding)

@@ -21,20 +21,12 @@ class Geometry(NamedTuple):
     """How a kernel moves over an image. Each pair is (height, width)."""
 
     image: Pair
+    output: Pair  # how many positions the kernel takes
     kernel: Pair
     stride: Pair
     padding: Pair
     dilation: Pair
     groups: int
-
-    @property
-    def output(self) -> Pair:
-        """How many positions the kernel takes."""
-        height, width = (
-            (size + 2 * pad - gap * (kernel - 1) - 1) // step + 1
-            for size, kernel, step, pad, gap in zip(*self[:5], strict=True)
-        )
-        return height, width
 
 
 def _in_memory_order(images: Array) -> Array:
@@ -52,7 +44,7 @@ def _strided(array: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> 
 def patches_of(images: Array, geometry: Geometry) -> Array:
     """The patches as matrices: (output rows, groups, kernel height * channels * kernel width, columns * batch)."""
     batch, channels, height, width = images.shape
-    (kernel_h, kernel_w), (step_h, step_w), (pad_h, pad_w), (gap_h, gap_w), groups = geometry[1:]
+    (kernel_h, kernel_w), (step_h, step_w), (pad_h, pad_w), (gap_h, gap_w), groups = geometry[2:]
     out_h, out_w = geometry.output
     padded = np.zeros((height + 2 * pad_h, channels, width + 2 * pad_w, batch), images.dtype)
     padded[pad_h : pad_h + height, :, pad_w : pad_w + width] = _in_memory_order(images)
@@ -102,7 +94,8 @@ def weigh_patches(patches: Array, outputs: Array, geometry: Geometry) -> Array:
 
 def stamp(outputs: Array, weight: Array, geometry: Geometry) -> Array:
     """Images made by adding each kernel at each position, scaled by the output there: `correlate`, transposed."""
-    (height, width), (kernel_h, kernel_w), (step_h, step_w), (pad_h, pad_w), (gap_h, gap_w), groups = geometry
+    (kernel_h, kernel_w), (step_h, step_w), (pad_h, pad_w), (gap_h, gap_w), groups = geometry[2:]
+    height, width = geometry.image
     (batch, _, out_h, out_w), per_group = outputs.shape, weight.shape[1]
     patches = _kernel_rows(weight, groups).mT @ _output_rows(outputs, groups)
     if len(patches) == out_h:

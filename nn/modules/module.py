@@ -97,6 +97,7 @@ class Module:
         for other in (self._parameters, self._buffers, self._modules):
             if other is not registry and name in other:
                 del other[name]
+                self._non_persistent_buffers_set.discard(name)
         registry[name] = value
 
     def __delattr__(self, name: str) -> None:

@@ -28,6 +28,7 @@ def _warn(first: Shape, second: Shape, source: Source | None = None) -> None:
         "on the column or .unsqueeze(-1) on the other.",
         source,
         kind="broadcast",
+        once_for=user_source(),  # one loss may hold several such ops
     )
 
 
