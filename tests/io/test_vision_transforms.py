@@ -1,0 +1,197 @@
+"""Transforms against results recorded from torchvision 0.28.
+
+To record them again, run this file as a script where torchvision is installed.
+"""
+
+import io
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as ours
+from tinygrad_edu import vision
+from tinygrad_edu.errors import InputError
+from tinygrad_edu.vision import transforms
+from tinygrad_edu.vision.transforms import v2
+
+RECORDED = Path(__file__).with_name("torchvision_results.json")
+
+# Each is evaluated among the names of `transforms`, and given images in every form.
+ON_ANY_IMAGE = [
+    "Resize(9)",
+    "Resize(30, max_size=33)",
+    "Resize((7, 25), InterpolationMode.BICUBIC)",
+    "Resize((20, 6), 0)",
+    "Resize([5], InterpolationMode.NEAREST_EXACT)",
+    "CenterCrop(6)",
+    "CenterCrop((16, 20))",
+    "CenterCrop((5, 22))",
+    "Pad(2)",
+    "Pad((1, 2, 3, 0), fill=1)",
+    "Pad((1, 3), padding_mode='edge')",
+    "Pad((2, -1, 3, 1), padding_mode='symmetric')",
+    "Pad(3, padding_mode='reflect')",
+    "Grayscale()",
+    "RandomHorizontalFlip()",
+    "RandomVerticalFlip(0.7)",
+    "RandomGrayscale(0.6)",
+    "RandomCrop(10, padding=4)",
+    "RandomCrop((13, 17))",
+    "RandomCrop((13, 5))",
+    "RandomCrop(20, pad_if_needed=True)",
+    "RandomResizedCrop(8)",
+    "RandomResizedCrop(8, scale=(2, 3), ratio=(0.5, 0.6))",
+    "RandomRotation(40)",
+    "RandomRotation((10, 80), InterpolationMode.BILINEAR, expand=True, fill=1)",
+    "RandomRotation(30, center=(3, 4))",
+    "RandomAffine(20, (0.1, 0.3), (0.8, 1.2), 10)",
+    "RandomAffine(0, shear=(-5, 5, 10, 20), interpolation=InterpolationMode.BILINEAR, center=(2, 9))",
+    "ColorJitter(0.4, 0.4, 0.4, 0.2)",
+    "ColorJitter(contrast=(0.2, 3))",
+    "RandomApply([CenterCrop(4), Pad(1)], 0.6)",
+    "RandomChoice([CenterCrop(4), Pad(1), Grayscale()])",
+    "Compose([RandomCrop(12, 2), RandomHorizontalFlip(), Lambda(functional.vflip)])",
+    "Lambda(lambda image: functional.crop(image, -2, 10, 9, 12))",
+    "v2.RandomCrop((13, 5))",
+    "v2.RandomChoice([CenterCrop(4), Pad(1), Grayscale()], [1, 2, 3])",
+    "v2.Compose([v2.RandomHorizontalFlip(), v2.ToImage(), v2.ToDtype(t.float32, scale=True)])",
+]
+ON_TENSORS = [
+    "Resize((7, 25), antialias=False)",
+    "Resize((20, 6), InterpolationMode.BICUBIC, antialias=False)",
+    "RandomErasing(0.8)",
+    "ConvertImageDtype(t.uint8)",
+    "ConvertImageDtype(t.int16)",
+    "Compose([ConvertImageDtype(t.float64), Normalize((0.3,), (0.2,)), RandomErasing(1, value='random')])",
+    "Compose([ConvertImageDtype(t.float32), Normalize(0.5, 0.25, inplace=True)])",
+]
+ON_PILLOW = [
+    "Compose([ToTensor(), Normalize([0.1307], [0.3081])])",
+    "Compose([PILToTensor(), ToPILImage()])",
+    "Compose([ToTensor(), ToPILImage(), Grayscale(3), Pad(1, (1, 2, 3))])",
+    "Compose([Lambda(lambda image: image.convert('1')), ToTensor()])",
+    "Resize(7, InterpolationMode.LANCZOS)",
+]
+GRIDS = [
+    "utils.make_grid(image)",
+    "utils.make_grid(image[0], normalize=True)",
+    "utils.make_grid([image, image * 2, image - 1], 2, 1, pad_value=0.5)",
+    "utils.make_grid(t.stack([image, image * 2]), normalize=True)",
+    "utils.make_grid(t.stack([image, image * 2]), padding=0, normalize=True, scale_each=True)",
+    "utils.make_grid(t.stack([image, -image]), 1, normalize=True, value_range=(-0.5, 0.5))",
+]
+CASES = [
+    *((code, form) for code in ON_ANY_IMAGE + ON_PILLOW for form in ("RGB", "L")),
+    *((code, form) for code in ON_ANY_IMAGE + ON_TENSORS for form in ("float", "grey", "byte", "batch")),
+    *((f"lambda image: {code}", form) for code in GRIDS for form in ("float", "grey")),
+]
+
+
+def picture(t, form, seed=0):
+    pixels = np.random.RandomState(seed).randint(256, size=(13, 17, 3)).astype(np.uint8)
+    if form in ("RGB", "L"):
+        return pytest.importorskip("PIL.Image").fromarray(pixels).convert(form)
+    image = t.tensor(pixels.transpose(2, 0, 1).copy())
+    return {
+        "byte": image,
+        "float": image / 255,
+        "grey": image[:1] / 255,
+        "batch": t.stack([image, ~image]) / 255,
+    }[form]
+
+
+def outputs(t, library, code, form, seed=0):
+    """Four results in a row, and then the generator's next number."""
+    transform = eval(code, {**vars(library.transforms), "t": t, "utils": library.utils})
+    t.manual_seed(seed), random.seed(seed)
+    return [np.asarray(transform(picture(t, form, seed))) for _ in range(4)] + [np.asarray(t.rand(1))]
+
+
+def fingerprint(arrays):
+    values = np.concatenate([array.ravel() / (255 if array.dtype == np.uint8 else 1) for array in arrays])
+    layout = " ".join(sorted({f"{array.dtype}{list(array.shape)}" for array in arrays[:-1]}))
+    return [layout, round(float(values @ np.sin(np.arange(len(values)))), 5), round(arrays[-1].item(), 7)]
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return json.loads(RECORDED.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("code", "form"), CASES)
+def test_same_results_and_draws_as_torchvision(recorded, code, form):
+    layout, total, next_draw = fingerprint(outputs(ours, vision, code, form))
+    expected = recorded[f"{code} on {form}"]
+    assert [layout, next_draw] == expected[::2]
+    # A byte that lies halfway between two levels may round either way, by 1/255 each time.
+    assert total == pytest.approx(expected[1], abs=0.05 if form == "byte" else 1e-3)
+
+
+def test_gradients_pass_through_transforms_of_tensors():
+    steps = transforms.Pad(1, 0.5), transforms.Resize((4, 7)), transforms.Normalize([0.1], [0.5])
+    model = ours.nn.Sequential(*steps, transforms.RandomRotation((20, 20), 2), transforms.CenterCrop(3))
+    assert ours.autograd.gradcheck(model, ours.rand(1, 3, 4, dtype=ours.float64, requires_grad=True))
+
+
+def test_a_pipeline_prints_as_torchvisions_does():
+    steps = [
+        transforms.Resize(4),
+        transforms.RandomCrop(3),
+        transforms.ToTensor(),
+        v2.Normalize((0.5,), (2,)),
+    ]
+    assert str(transforms.Compose(steps)).splitlines() == [
+        "Compose(",
+        "    Resize(size=4, interpolation=bilinear, max_size=None, antialias=True)",
+        "    RandomCrop(size=(3, 3), padding=None)",
+        "    ToTensor()",
+        "    Normalize(mean=(0.5,), std=(2,))",
+        ")",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "code"),
+    [
+        (RuntimeError, "3 values.*1 channel", "Normalize([0.5] * 3, [0.5] * 3)(t.ones(1, 4, 4))"),
+        (TypeError, "ToTensor", "Normalize([0.5], [0.5])(t.ones(1, 4, 4).byte())"),
+        (ValueError, "std of 0", "Normalize([0.5], [0])(t.ones(1, 4, 4))"),
+        (TypeError, "already a tensor", "ToTensor()(t.ones(1, 4, 4))"),
+        (TypeError, "ToPILImage", "Resize(2)(t.ones(4, 4).numpy())"),
+        (ValueError, "pad_if_needed", "RandomCrop(5)(t.ones(1, 4, 4))"),
+        (ValueError, "channels", "ToPILImage()(t.ones(9, 9, 3))"),
+        (ValueError, "hue", "ColorJitter(hue=0.7)"),
+        (ValueError, "degrees", "RandomRotation(-3)"),
+    ],
+)
+def test_misuse_is_explained(error, message, code):
+    with pytest.raises(error, match=message):
+        eval(code, {**vars(transforms), "t": ours})
+
+
+def test_save_image(tmp_path):
+    pillow = pytest.importorskip("PIL.Image")
+    images = ours.tensor([-1, 0.5, 0.999, 2], requires_grad=True).view(4, 1, 1, 1)
+    for target in (tmp_path / "grid.PNG", io.BytesIO()):
+        vision.utils.save_image(
+            images, target, None if isinstance(target, Path) else "png", nrow=2, padding=0
+        )
+        with pillow.open(target) as image:
+            assert np.asarray(image).transpose(2, 0, 1).tolist() == [[[0, 128], [255, 255]]] * 3
+    with pytest.raises(InputError, match=r"\.png"):
+        vision.utils.save_image(images, tmp_path / "grid")
+    assert [path.name for path in tmp_path.iterdir()] == ["grid.PNG"]
+
+
+if __name__ == "__main__":
+    import torch
+    import torchvision.transforms.v2
+
+    lines = [
+        f"{json.dumps(f'{code} on {form}')}: {json.dumps(fingerprint(outputs(torch, torchvision, code, form)))}"
+        for code, form in CASES
+    ]
+    RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

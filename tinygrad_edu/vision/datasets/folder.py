@@ -1,0 +1,95 @@
+"""Your own files as a data set: one folder for each class."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from tinygrad_edu.errors import InputError
+from tinygrad_edu.vision.datasets.vision import Folder, Step, VisionDataset
+from tinygrad_edu.vision.transforms.conversion import pillow
+
+IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+
+
+class DatasetFolder(VisionDataset):
+    """The files under `root/CLASS/`, each read by `loader`. Classes are numbered in sorted order."""
+
+    def __init__(
+        self,
+        root: Folder,
+        loader: Callable[[str], Any],
+        extensions: tuple[str, ...] | None = None,
+        transform: Step = None,
+        target_transform: Step = None,
+        is_valid_file: Callable[[str], bool] | None = None,
+        allow_empty: bool = False,
+    ) -> None:
+        super().__init__(root, None, transform, target_transform)
+        if (extensions is None) == (is_valid_file is None):
+            raise ValueError("give either extensions or is_valid_file")
+        self.loader, self.extensions = loader, extensions
+        self.classes, self.class_to_idx = self.find_classes(self.root)
+        self.samples: list[tuple[str, int]] = []
+        for name, label in sorted(self.class_to_idx.items()):
+            tree = sorted(os.walk(folder := os.path.join(self.root, name), followlinks=True))
+            paths = [os.path.join(parent, file) for parent, _, files in tree for file in sorted(files)]
+            paths = list(filter(is_valid_file or self._has_extension, paths))
+            if not paths and not allow_empty:
+                raise FileNotFoundError(
+                    f"Found no valid file in {folder}. Remove it, or set allow_empty=True."
+                )
+            self.samples += [(path, label) for path in paths]
+        self.targets = [label for _, label in self.samples]
+
+    def _has_extension(self, path: str) -> bool:
+        # macOS leaves a `._name.jpg`, which is no image, beside each file that it zips or copies.
+        return path.lower().endswith(self.extensions or ()) and not os.path.basename(path).startswith("._")
+
+    def find_classes(self, directory: Folder) -> tuple[list[str], dict[str, int]]:
+        """The names of the class folders, and the label of each. What tools leave behind is skipped."""
+        folders = (entry.name for entry in os.scandir(directory) if entry.is_dir())
+        classes = sorted(name for name in folders if name not in (".ipynb_checkpoints", "__MACOSX"))
+        if not classes:
+            raise FileNotFoundError(
+                f"Found no class folder in {directory}. Put images in {directory}/CLASS/."
+            )
+        return classes, {name: label for label, name in enumerate(classes)}
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> Any:
+        path, label = self.samples[index]
+        return self.transforms(self.loader(path), label)
+
+
+def default_loader(path: Folder) -> Any:
+    """An image file as a Pillow image in RGB."""
+    with open(path, "rb") as file:
+        try:
+            return pillow().open(file).convert("RGB")
+        except OSError as problem:
+            raise UnreadableImage(f"{path} is damaged or is not an image. Replace or remove it.") from problem
+
+
+class UnreadableImage(InputError, OSError):
+    """A file in an image folder cannot be decoded."""
+
+
+class ImageFolder(DatasetFolder):
+    """The images under `root/CLASS/`, such as `root/cat/1.jpg` and `root/dog/1.jpg`."""
+
+    def __init__(
+        self,
+        root: Folder,
+        transform: Step = None,
+        target_transform: Step = None,
+        loader: Callable[[str], Any] = default_loader,
+        is_valid_file: Callable[[str], bool] | None = None,
+        allow_empty: bool = False,
+    ) -> None:
+        extensions = None if is_valid_file else IMG_EXTENSIONS
+        super().__init__(root, loader, extensions, transform, target_transform, is_valid_file, allow_empty)
+        self.imgs = self.samples

@@ -1,0 +1,209 @@
+"""Working out new pixels from the old ones around them: resizing, rotating and other affine maps."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.autograd.op import Array, wrap
+from tinygrad_edu.tensor import Tensor
+from tinygrad_edu.vision.transforms.conversion import Picture, get_dimensions, is_pil, pillow, white
+from tinygrad_edu.vision.transforms.framing import Sizes, as_pair, crop, fill_color
+
+
+class InterpolationMode(enum.Enum):
+    """How neighbouring pixels are mixed. Box, Hamming and Lanczos are for Pillow images only."""
+
+    NEAREST = "nearest"
+    LANCZOS = "lanczos"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    NEAREST_EXACT = "nearest-exact"
+
+
+NEAREST, BILINEAR = InterpolationMode.NEAREST, InterpolationMode.BILINEAR
+_PILLOW_ORDER = list(InterpolationMode)[:6]  # Pillow numbers its filters in this order
+
+
+def as_mode(interpolation: InterpolationMode | int) -> InterpolationMode:
+    """The mode, which may be given as Pillow's constant for it."""
+    if not isinstance(interpolation, InterpolationMode | int):
+        raise TypeError(f"interpolation should be such as InterpolationMode.BILINEAR, not {interpolation!r}")
+    return _PILLOW_ORDER[interpolation] if isinstance(interpolation, int) else interpolation
+
+
+def _pillow_filter(mode: InterpolationMode) -> int:
+    return _PILLOW_ORDER.index(mode) if mode in _PILLOW_ORDER else 0
+
+
+def resize(
+    img: Picture,
+    size: Sizes,
+    interpolation: InterpolationMode | int = BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+) -> Picture:
+    """Stretch to (height, width). One number sets the shorter side, and the proportions are kept."""
+    mode, (_, old_height, old_width) = as_mode(interpolation), get_dimensions(img)
+    height, width = _resized(old_height, old_width, size, max_size)
+    if (height, width) == (old_height, old_width):
+        return img
+    if is_pil(img):
+        return img.resize((width, height), _pillow_filter(mode))
+    if mode.value.startswith("nearest"):
+        rows, columns = _nearest(old_height, height, mode), _nearest(old_width, width, mode)
+        return img[..., rows[:, None], columns]
+    # Resizing is linear, and treats rows and columns apart: one matrix from each side.
+    values = _as_floats(img)
+    down = wrap(_mixing(old_height, height, mode.value, bool(antialias), values._array.dtype))
+    across = wrap(_mixing(old_width, width, mode.value, bool(antialias), values._array.dtype))
+    return _in_dtype_of(img, down @ (values @ across.T))
+
+
+def resized_crop(
+    img: Picture,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    size: Sizes,
+    interpolation: InterpolationMode | int = BILINEAR,
+    antialias: bool | None = True,
+) -> Picture:
+    """`crop`, then `resize`."""
+    return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
+
+
+def _resized(height: int, width: int, size: Sizes, max_size: int | None) -> tuple[int, int]:
+    if isinstance(size, Sequence) and len(size) != 1:
+        if max_size is not None:
+            raise ValueError("max_size goes with a size of one number, the length of the shorter side")
+        return as_pair(size)
+    short = as_pair(size)[0]
+    long = int(short * max(height, width) / min(height, width))
+    if max_size is not None and max_size <= short:
+        raise ValueError(f"max_size should be greater than size, but {max_size} <= {short}")
+    if max_size is not None and long > max_size:
+        short, long = int(max_size * short / long), max_size
+    return (long, short) if width <= height else (short, long)
+
+
+def _nearest(old: int, new: int, mode: InterpolationMode) -> Array:
+    places = np.arange(new, dtype=np.float32) + (0 if mode is NEAREST else 0.5)
+    return np.minimum((places * np.float32(old / new)).astype(np.intp), old - 1)
+
+
+@functools.lru_cache(maxsize=32)
+def _mixing(old: int, new: int, mode: str, antialias: bool, dtype: Any) -> Array:
+    """A (new, old) matrix: how much of each old pixel goes into each new one."""
+    if mode not in ("bilinear", "bicubic"):
+        raise NotImplementedError(f"a tensor cannot be resized by {mode}. Resize before ToTensor().")
+    scale, margin = old / new, 0 if antialias else 2
+    distance = abs(np.arange(-margin, old + margin) + 0.5 - scale * (np.arange(new)[:, None] + 0.5))
+    if antialias:  # when shrinking, widen the filter so that every old pixel counts
+        distance /= max(scale, 1)
+    if mode == "bilinear":
+        weights = np.maximum(1 - distance, 0)
+    else:  # Keys's cubic, with the two choices of `a` that PyTorch makes
+        a, d = -0.5 if antialias else -0.75, np.minimum(distance, 2)
+        weights = np.where(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1, (((d - 5) * d + 8) * d - 4) * a)
+    if margin:  # places beyond the edge repeat the edge's pixel
+        weights[:, margin] += weights[:, :margin].sum(axis=1)
+        weights[:, -margin - 1] += weights[:, -margin:].sum(axis=1)
+        weights = weights[:, margin:-margin]
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(dtype)
+
+
+def _as_floats(img: Tensor) -> Tensor:
+    return img if img.is_floating_point() else img.float()
+
+
+def _in_dtype_of(img: Tensor, values: Tensor) -> Tensor:
+    if img.is_floating_point():
+        return values.to(img.dtype)
+    return values.clamp(None if img.dtype.is_signed else 0, white(img.dtype)).round().to(img.dtype)
+
+
+def rotate(
+    img: Picture,
+    angle: float,
+    interpolation: InterpolationMode | int = NEAREST,
+    expand: bool = False,
+    center: Sequence[float] | None = None,
+    fill: Any = None,
+) -> Picture:
+    """Turn anticlockwise by `angle` degrees. `expand` enlarges the result so that the corners are kept."""
+    mode = as_mode(interpolation)
+    if is_pil(img):
+        return img.rotate(angle, _pillow_filter(mode), expand, center, fillcolor=fill_color(img, fill))
+    size = np.array(img.shape[:-3:-1])
+    pivot = size / 2 if center is None else np.array(center)
+    matrix, shift = _undoing(-angle, (0, 0), 1.0, (0, 0), pivot)
+    if expand:
+        corners = (np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * size @ matrix.T + shift).round(4)
+        larger = (np.ceil(corners.max(axis=0)) - np.floor(corners.min(axis=0))).astype(int)
+        size, shift = larger, shift + matrix @ (size - larger) / 2
+    return _warp(img, matrix, shift, size, mode, fill)
+
+
+def affine(
+    img: Picture,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: float | Sequence[float],
+    interpolation: InterpolationMode | int = NEAREST,
+    fill: Any = None,
+    center: Sequence[float] | None = None,
+) -> Picture:
+    """Shear, turn clockwise and scale about the centre, then move by (x, y) pixels. Angles are in degrees."""
+    if scale <= 0:
+        raise ValueError(f"scale should be positive, not {scale}")
+    mode, (_, height, width) = as_mode(interpolation), get_dimensions(img)
+    shears = (shear[0], shear[-1]) if isinstance(shear, Sequence) else (shear, 0)
+    matrix, shift = _undoing(angle, translate, scale, shears, np.array(center or (width / 2, height / 2)))
+    if not is_pil(img):
+        return _warp(img, matrix, shift, (width, height), mode, fill)
+    numbers, color = np.column_stack([matrix, shift]).ravel().tolist(), fill_color(img, fill)
+    return img.transform(img.size, pillow().Transform.AFFINE, numbers, _pillow_filter(mode), fillcolor=color)
+
+
+def _undoing(angle: float, translate: Any, scale: float, shear: Any, pivot: Array) -> tuple[Array, Array]:
+    """The map from a point (x, y) of the result back to the image, as `matrix @ point + shift`."""
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    slant_x, slant_y = (math.tan(math.radians(degrees)) for degrees in shear)
+    unshear = np.array([[1 + slant_x * slant_y, slant_x], [slant_y, 1]])
+    matrix = unshear @ np.array([[cos, sin], [-sin, cos]]) / scale
+    return matrix, pivot - matrix @ (pivot + translate)
+
+
+def _warp(img: Tensor, matrix: Array, shift: Array, size: Any, mode: InterpolationMode, fill: Any) -> Tensor:
+    """Read the image at the point that each pixel of the result comes from."""
+    across, down = np.arange(size[0]) + 0.5, np.arange(size[1])[:, None] + 0.5  # the centres of pixels
+    x, y = (row[0] * across + row[1] * down + offset - 0.5 for row, offset in zip(matrix, shift, strict=True))
+    if mode is NEAREST:
+        taps = [(np.rint(x), np.rint(y), np.ones_like(x))]
+    elif mode is BILINEAR:
+        corners = itertools.product((np.floor(x), np.floor(x) + 1), (np.floor(y), np.floor(y) + 1))
+        taps = [(column, row, (1 - abs(x - column)) * (1 - abs(y - row))) for column, row in corners]
+    else:
+        raise ValueError(f"a tensor can be warped by nearest or bilinear interpolation, not {mode.value}")
+    values, (height, width) = _as_floats(img), img.shape[-2:]
+    result: Any = 0
+    covered: Any = 0
+    for column, row, weight in taps:
+        inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+        share = wrap((weight * inside).astype(values._array.dtype))
+        result += values.flatten(-2)[..., ((row * width + column) * inside).astype(np.intp)] * share
+        covered += share
+    if fill is not None:
+        result = result * covered + (1 - covered) * fill_color(img, fill)
+    return _in_dtype_of(img, result)
