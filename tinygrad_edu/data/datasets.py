@@ -38,6 +38,16 @@ class Images:
     brightest: int  # the largest value that a pixel can have
     classes: int
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The height and width of an image."""
+        return self.x_train.shape[2], self.x_train.shape[3]
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """x_train, y_train, x_test, y_test"""
+        return self.x_train, self.y_train, self.x_test, self.y_test
+
     def scaled(self, pixels: Array) -> Array:
         """Some of these images as float32, from 0 to 1."""
         return pixels / np.float32(self.brightest)

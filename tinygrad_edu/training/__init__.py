@@ -3,8 +3,18 @@
 from tinygrad_edu.training.batches import Batches
 from tinygrad_edu.training.divergence import DivergenceError
 from tinygrad_edu.training.history import History
-from tinygrad_edu.training.loop import evaluate, fit, predict
+from tinygrad_edu.training.loop import evaluate, fit, one_cycle, predict
 from tinygrad_edu.training.options import option
 from tinygrad_edu.training.record import Run
 
-__all__ = ["Batches", "DivergenceError", "History", "Run", "evaluate", "fit", "option", "predict"]
+__all__ = [
+    "Batches",
+    "DivergenceError",
+    "History",
+    "Run",
+    "evaluate",
+    "fit",
+    "one_cycle",
+    "option",
+    "predict",
+]

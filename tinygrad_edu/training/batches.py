@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.dtypes import get_default_dtype
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.ops.creation import from_numpy
 from tinygrad_edu.random import randperm
 from tinygrad_edu.tensor import Tensor
+
+# Arrays (inputs, targets), or anything that yields such tuples of Tensors, as a DataLoader does.
+Data: TypeAlias = tuple[Any, ...] | Iterable[Sequence[Tensor]]
 
 
 class Batches:
@@ -29,7 +33,9 @@ class Batches:
         shuffle: bool = False,
         prepare: Callable[..., Sequence[Array]] | None = None,
     ) -> None:
-        self.arrays = [array.detach().numpy() if is_tensor(array) else np.asarray(array) for array in arrays]
+        self.arrays = [
+            array.detach().numpy() if is_tensor(array) else np.asarray(array, order="C") for array in arrays
+        ]
         lengths = [len(array) if array.ndim else 0 for array in self.arrays]
         if len(set(lengths)) != 1 or not lengths[0]:
             raise InputError(
@@ -50,3 +56,27 @@ class Batches:
             span = slice(number * self.rows // self.count, (number + 1) * self.rows // self.count)
             batch = [array[span if order is None else order[span]] for array in self.arrays]
             yield tuple(map(from_numpy, self.prepare(*batch) if self.prepare else batch))
+
+
+def as_batches(
+    data: Data, model: Any, batch_size: int | None, shuffle: bool = False
+) -> Iterable[Sequence[Tensor]]:
+    """Arrays, or a TensorDataset, in batches with floats of the model's type. Batches pass through."""
+    if hasattr(data, "shape"):
+        raise InputError("Give the data as a pair, (inputs, targets), or as a DataLoader.")
+    arrays: Any = getattr(data, "tensors", data)
+    if not (
+        isinstance(arrays, tuple) or (isinstance(arrays, list) and arrays and hasattr(arrays[0], "shape"))
+    ):
+        if batch_size is not None and shuffle:
+            raise InputError(
+                "batch_size is for data given as arrays. A DataLoader has its own: set it there."
+            )
+        return data
+    weights = next(iter(model.parameters()), None)
+    floats = (get_default_dtype() if weights is None else weights.dtype).numpy
+
+    def cast(*batch: Array) -> list[Array]:
+        return [array.astype(floats, copy=False) if array.dtype.kind == "f" else array for array in batch]
+
+    return Batches(*arrays, batch_size=batch_size, shuffle=shuffle, prepare=cast)

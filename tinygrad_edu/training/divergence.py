@@ -2,38 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
+from tinygrad_edu.autograd.op import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.tensor import Tensor
+from tinygrad_edu.training.history import Progress
 
-BLOW_UP = 1e4  # an epoch's mean loss may not be this many times the first loss (plus one, in case that was 0)
+BLOW_UP = 1e4  # an epoch's mean loss may not be this many times the first loss (plus 1, in case that was 0)
 
 
 class DivergenceError(InputError):
     """Training stopped because the loss blew up. The message gives the likely cause."""
 
 
-def diverged(
-    loss: float, first_loss: float | None, epoch: int, rate: float, batch: Iterable[Tensor]
-) -> DivergenceError:
-    """The error for a loss that is not finite, or has grown beyond hope."""
-    if not all_finite(batch):
+def check_epoch(state: Progress, validation: Iterable[Sequence[Tensor]] | None) -> None:
+    """Raise if the epoch that has just ended shows that training has blown up."""
+    history = state.history
+    if history.train_loss[-1] > BLOW_UP * (abs(state.first_loss or 0) + 1):
+        raise diverged(history.train_loss[-1], state)
+    if not math.isfinite(history.watched_loss):
+        raise diverged(history.watched_loss, state, validation or ())
+
+
+def diverged(loss: float, state: Progress, batches: Iterable[Sequence[Tensor]] = ()) -> DivergenceError:
+    """The error for a loss that is not finite, or has grown beyond hope, on these batches."""
+    if not all(part.isfinite().all() for batch in batches for part in batch if is_tensor(part)):
         return DivergenceError(
-            f"Training stopped in epoch {epoch}: the loss is {loss} because the data holds NaN or infinity. "
+            f"Training stopped: the loss is {loss} because the data holds NaN or infinity. "
             "Fill in or drop those values."
         )
-    if first_loss is None:
+    if state.first_loss is None:
         return DivergenceError(
-            f"Training stopped before its first step: the loss is {loss}. Scale the data if its values are "
-            "huge, and check the model and the loss for a division by 0, or a log or root of a negative number."
+            f"Training stopped before its first step: the loss is {loss}. Scale the data if it is huge, and "
+            "check the model and the loss for a division by 0, or a log or root of a negative number."
         )
     return DivergenceError(
-        f"Training diverged in epoch {epoch}: the loss went from {first_loss:.4g} to {loss:.4g}. The learning "
-        f"rate, {rate:.3g}, is probably too high for this data: lower it, or scale the inputs."
+        f"Training diverged after step {state.total_steps}: the loss went from {state.first_loss:.4g} to "
+        f"{loss:.4g}. The learning rate, {state.rate:.3g} at that step, is probably too high: lower it, or "
+        "scale the inputs."
     )
-
-
-def all_finite(tensors: Iterable[Tensor]) -> bool:
-    """Whether none of the tensors holds NaN or infinity."""
-    return all(tensor.isfinite().all() for tensor in tensors)

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import copy
+import math
+from collections.abc import Sized
 from dataclasses import dataclass, field
+from typing import Any
+
+from tqdm import tqdm
+
+from tinygrad_edu.errors import InputError
+from tinygrad_edu.tensor import Tensor
 
 
 @dataclass
 class History:
-    """The mean losses and the learning rate of each epoch."""
+    """Each epoch's mean losses, and the learning rate of its last step."""
 
     train_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)  # empty without validation data
@@ -25,7 +34,55 @@ class History:
         """The latest validation loss or, without validation data, the latest training loss."""
         return (self.validation_loss or self.train_loss)[-1]
 
+    def latest(self) -> str:
+        """The latest epoch in a few words."""
+        losses = {"loss": self.train_loss, "validation": self.validation_loss}
+        words = [f"{name} {values[-1]:.4g}" for name, values in losses.items() if values]
+        return ", ".join([f"epoch {self.epochs}", *words])
+
     def __repr__(self) -> str:
-        losses = {"train_loss": self.train_loss, "validation_loss": self.validation_loss}
-        latest = "".join(f", {name}=[..., {values[-1]:.4g}]" for name, values in losses.items() if values)
-        return f"History(epochs={self.epochs}{latest}, best_epoch={self.best_epoch})"
+        return f"<History: {self.latest()}>"
+
+
+@dataclass
+class Progress:
+    """Everything that the loop remembers from one step to the next."""
+
+    history: History = field(default_factory=History)
+    steps: int = 0  # these three count within the current epoch
+    rows: int = 0
+    loss_sum: float = 0.0
+    total_steps: int = 0
+    rate: float = 0.0
+    first_loss: float | None = None
+    best_loss: float = math.inf
+    best_weights: dict[str, Tensor] | None = None
+
+    def bar(self, epochs: int, batches: object, shown: bool) -> Any:
+        """A progress bar that counts steps, starting from here."""
+        total = epochs * len(batches) if isinstance(batches, Sized) else None
+        return tqdm(desc="training", total=total, initial=self.total_steps, unit="step", disable=not shown)
+
+    def add_step(self, loss: float, rows: int, rate: float) -> None:
+        """Count one batch."""
+        if self.first_loss is None:
+            self.first_loss = loss
+        self.steps, self.rows, self.loss_sum = self.steps + 1, self.rows + rows, self.loss_sum + loss * rows
+        self.total_steps, self.rate = self.total_steps + 1, float(rate)
+
+    def end_epoch(self, validation_loss: float | None) -> None:
+        """Enter the epoch in the history."""
+        if not self.rows:
+            raise InputError("The training data gave no batches. A generator is soon used up: pass a list.")
+        self.history.train_loss.append(self.loss_sum / self.rows)
+        self.history.learning_rate.append(self.rate)
+        if validation_loss is not None:
+            self.history.validation_loss.append(validation_loss)
+        self.steps, self.rows, self.loss_sum = 0, 0, 0.0
+
+    def epochs_since_best(self, model: Any) -> int:
+        """Copy the weights if the latest epoch is the best so far, and say how long ago the best was."""
+        if self.history.watched_loss < self.best_loss:
+            self.best_loss, self.history.best_epoch = self.history.watched_loss, self.history.epochs
+            self.best_weights = copy.deepcopy(model.state_dict())
+        return self.history.epochs - (self.history.best_epoch or 0)

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, TypeAlias
 
-from tqdm import tqdm
-
-import tinygrad_edu
+import tinygrad_edu as te
+from tinygrad_edu import nn
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.optim import lr_scheduler
 from tinygrad_edu.tensor import Tensor
-from tinygrad_edu.training.batches import Batches
-from tinygrad_edu.training.divergence import BLOW_UP, all_finite, diverged
+from tinygrad_edu.training.batches import Data, as_batches
+from tinygrad_edu.training.checkpoint import Checkpoint
+from tinygrad_edu.training.divergence import check_epoch, diverged
 from tinygrad_edu.training.history import History
-from tinygrad_edu.training.progress import Checkpoint
 
 Loss: TypeAlias = Callable[[Any, Tensor], Tensor]
-# A tuple of arrays (inputs, targets), or anything that yields such tuples of Tensors, as a DataLoader does.
-Data: TypeAlias = tuple[Any, ...] | Iterable[Sequence[Tensor]]
 
 
 def fit(
@@ -42,75 +40,93 @@ def fit(
 ) -> History:
     """Train `model` to lower `loss(model(inputs), targets)`, and leave it in evaluation mode.
 
-    batch_size      for data given as arrays, which are shuffled each epoch; by default one batch of all rows
-    schedule_every  when the scheduler steps; by default each batch for OneCycleLR and CyclicLR, else each epoch
-    patience        stop after this many epochs without a lower validation loss, and restore the best weights
+    data            arrays (inputs, targets), or batches of them, such as a DataLoader gives
+    batch_size      for arrays, which are shuffled each epoch; by default there is one batch of all rows
+    schedule_every  when the scheduler steps; by default each batch if it is cyclic, and else each epoch
+    patience        stop after this many epochs without a lower validation loss; restore the best weights
     clip_norm       scale down gradients whose joint norm is larger
     stop            asked after each epoch whether to end there
     checkpoint      a file that keeps the progress, also on Ctrl-C; if it exists, training goes on from it
 
     Raises DivergenceError if the loss blows up.
     """
-    batches = Batches(*data, batch_size=batch_size, shuffle=True) if isinstance(data, tuple) else data
-    if isinstance(validation, tuple):
-        validation = Batches(*validation, batch_size=batch_size)
-    per_batch = (
-        schedule_every == "batch"
-        if schedule_every
-        else type(scheduler).__name__ in ("OneCycleLR", "CyclicLR")
-    )
+    batches = as_batches(data, model, batch_size, shuffle=True)
+    held_out = None if validation is None else as_batches(validation, model, batch_size)
+    schedule_every = _when_to_step(scheduler, schedule_every)
     saver = Checkpoint(checkpoint, model=model, optimizer=optimizer, scheduler=scheduler)
     state, history = saver.progress, saver.progress.history
-    steps = len(batches) if isinstance(batches, Sized) else 0
-    bar = tqdm(
-        total=epochs * steps or None, initial=history.epochs * steps + state.steps, disable=not progress
-    )
-    with saver, bar:
+
+    with saver, state.bar(epochs, batches, shown=progress) as bar:
         while history.epochs < epochs and not history.stopped_early:
-            epoch, rate = history.epochs + 1, optimizer.param_groups[0]["lr"]
             model.train()
             for *inputs, targets in saver.rest_of_epoch(batches):
                 optimizer.zero_grad()
                 batch_loss = loss(model(*inputs), targets)
                 if not math.isfinite(value := batch_loss.item()):
-                    raise diverged(value, state.first_loss, epoch, rate, (*inputs, targets))
+                    raise diverged(value, state, [(*inputs, targets)])
                 batch_loss.backward()
                 if clip_norm is not None:
-                    tinygrad_edu.nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
+                    nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
                 optimizer.step()
-                if per_batch:
+                state.add_step(value, len(targets), optimizer.param_groups[0]["lr"])
+                if schedule_every == "batch":
                     scheduler.step()
-                state.add_step(value, len(targets))
                 bar.update()
-            if (mean := state.end_epoch(rate)) > BLOW_UP * (abs(state.first_loss or 0) + 1):
-                raise diverged(mean, state.first_loss, epoch, rate, ())
-            if validation is not None:
-                history.validation_loss.append(evaluate(model, loss, validation))
-            if scheduler is not None and not per_batch:
-                scheduler.step(*[history.watched_loss] * (type(scheduler).__name__ == "ReduceLROnPlateau"))
-            if patience is not None and state.epochs_since_best(model) >= patience or stop and stop(history):
-                history.stopped_early = True
+
+            state.end_epoch(None if held_out is None else evaluate(model, loss, held_out))
+            check_epoch(state, held_out)
+            bar.set_postfix_str(history.latest(), refresh=False)
+            if isinstance(scheduler, lr_scheduler.ReduceLROnPlateau):
+                scheduler.step(history.watched_loss)
+            elif schedule_every == "epoch":
+                scheduler.step()
+            out_of_patience = patience is not None and state.epochs_since_best(model) >= patience
+            history.stopped_early = out_of_patience or bool(stop and stop(history))
         saver.save()
+
     if state.best_weights is not None:
         model.load_state_dict(state.best_weights)
+    if not all(weights.isfinite().all() for weights in model.parameters()):  # no loss has seen the last step
+        raise diverged(math.nan, state)
     model.eval()
     return history
 
 
-def evaluate(model: Any, loss: Loss, data: Data) -> float:
+def _when_to_step(scheduler: Any, asked: Any) -> Any:
+    if asked not in (None, "epoch", "batch"):
+        raise InputError(f'schedule_every must be "epoch" or "batch", not {asked!r}.')
+    if scheduler is None or isinstance(scheduler, lr_scheduler.ReduceLROnPlateau):
+        return None
+    return asked or ("batch" if type(scheduler).__name__ in ("OneCycleLR", "CyclicLR") else "epoch")
+
+
+def one_cycle(optimizer: Any, steps: int) -> lr_scheduler.OneCycleLR:
+    """A schedule that warms up to the optimizer's learning rate, then decays to nearly 0 by the last step."""
+    rates = [group["lr"] for group in optimizer.param_groups]
+    return lr_scheduler.OneCycleLR(optimizer, rates, total_steps=steps)
+
+
+def evaluate(model: Any, loss: Loss, data: Data, batch_size: int | None = None) -> float:
     """The mean loss per row, in evaluation mode and without gradients."""
     total, rows = 0.0, 0
     with _evaluating(model):
-        for *inputs, targets in Batches(*data) if isinstance(data, tuple) else data:
+        for *inputs, targets in as_batches(data, model, batch_size):
             total += loss(model(*inputs), targets).item() * len(targets)
             rows += len(targets)
+    if not rows:
+        raise InputError("The held-out data gave no batches. A generator is soon used up: pass a list.")
     return total / rows
 
 
-def predict(model: Any, batches: Iterable[Sequence[Tensor]]) -> Tensor:
-    """The model's outputs for batches of inputs, joined."""
+def predict(model: Any, inputs: Any, batch_size: int = 256) -> Tensor:
+    """The model's outputs for an array of inputs, or for batches of (inputs, targets), a batch at a time."""
+    batches: Iterable[Sequence[Tensor]]
+    if hasattr(inputs, "shape"):
+        batches = as_batches((inputs,), model, batch_size)
+    else:
+        batches = (batch[:-1] or batch for batch in as_batches(inputs, model, batch_size))
     with _evaluating(model):
-        return tinygrad_edu.cat([model(*inputs) for inputs in batches])
+        return te.cat([model(*batch) for batch in batches])
 
 
 @contextmanager
@@ -118,7 +134,7 @@ def _evaluating(model: Any) -> Iterator[None]:
     was_training = model.training
     model.eval()
     try:
-        with tinygrad_edu.no_grad():
+        with te.no_grad():
             yield
     finally:
         model.train(was_training)

@@ -77,6 +77,13 @@ def make_settings(settings: type[T], values: Mapping[str, Any]) -> T:
     return settings(**chosen)
 
 
+def with_defaults(settings: Any, **defaults: Any) -> Any:
+    """A copy of the settings with those that are None filled in, for defaults that depend on the data."""
+    return dataclasses.replace(
+        settings, **{k: v for k, v in defaults.items() if getattr(settings, k) is None}
+    )
+
+
 def flag(name: str) -> str:
     """The option for a field: `batch_size` is `--batch-size`."""
     return "--" + name.replace("_", "-")

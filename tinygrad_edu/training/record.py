@@ -57,9 +57,7 @@ class Run:
             "model": name,
             "status": "started",
             "seed": seed,
-            "settings": dataclasses.asdict(settings)
-            if dataclasses.is_dataclass(settings)
-            else dict(settings),  # type: ignore[arg-type]
+            "settings": plain(settings),
             "data_hash": None,
             "versions": {
                 "tinygrad_edu": tinygrad_edu.__version__,
@@ -191,6 +189,8 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     """A value as JSON can hold it. NaN and infinity, which it cannot, become null."""
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -1,10 +1,7 @@
-"""How far training has got, and the checkpoint that lets it go on from exactly there."""
+"""Saving the state of training, so that it can go on from exactly where it stopped."""
 
 from __future__ import annotations
 
-import copy
-import dataclasses
-import math
 import os
 import signal
 import threading
@@ -17,45 +14,9 @@ import tinygrad_edu
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.random import get_rng_state, set_rng_state
 from tinygrad_edu.tensor import Tensor
-from tinygrad_edu.training.history import History
+from tinygrad_edu.training.history import History, Progress
 
 SECONDS_BETWEEN_SAVES = 15.0  # the most that a crash or a power cut can lose
-
-
-@dataclasses.dataclass
-class Progress:
-    """Everything that the loop remembers from one step to the next."""
-
-    history: History = dataclasses.field(default_factory=History)
-    steps: int = 0  # these three count within the current epoch
-    rows: int = 0
-    loss_sum: float = 0.0
-    first_loss: float | None = None
-    best_loss: float = math.inf
-    best_weights: dict[str, Tensor] | None = None
-
-    def add_step(self, loss: float, rows: int) -> None:
-        """Count one batch."""
-        self.first_loss = loss if self.first_loss is None else self.first_loss
-        self.steps, self.rows, self.loss_sum = self.steps + 1, self.rows + rows, self.loss_sum + loss * rows
-
-    def end_epoch(self, rate: float) -> float:
-        """Enter the epoch in the history, and return its mean loss."""
-        if not self.rows:
-            raise InputError(
-                "The training data gave no batches. A generator is used up after one epoch: pass a list."
-            )
-        self.history.train_loss.append(self.loss_sum / self.rows)
-        self.history.learning_rate.append(rate)
-        self.steps, self.rows, self.loss_sum = 0, 0, 0.0
-        return self.history.train_loss[-1]
-
-    def epochs_since_best(self, model: Any) -> int:
-        """Copy the weights if the latest epoch is the best so far, and say how long ago the best was."""
-        if self.history.watched_loss < self.best_loss:
-            self.best_loss, self.history.best_epoch = self.history.watched_loss, self.history.epochs
-            self.best_weights = copy.deepcopy(model.state_dict())
-        return self.history.epochs - (self.history.best_epoch or 0)
 
 
 class Checkpoint:
