@@ -1,0 +1,1 @@
+"""The exercises, one source file each: the task, its solution, and then its checks."""
