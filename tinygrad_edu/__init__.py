@@ -41,7 +41,7 @@ from tinygrad_edu.dtypes import (
 from tinygrad_edu.generator import Generator, default_generator, initial_seed, manual_seed, seed
 from tinygrad_edu.mistakes.warning import MistakeWarning
 from tinygrad_edu.ops.activations import log_softmax, relu, sigmoid, softmax
-from tinygrad_edu.ops.arithmetic import add, mul, neg, pow, reciprocal, square, sub
+from tinygrad_edu.ops.arithmetic import add, mul, neg, sub
 from tinygrad_edu.ops.choose import (
     clamp,
     clamp_max,
@@ -59,8 +59,10 @@ from tinygrad_edu.ops.compare import (
     allclose,
     any,
     bitwise_and,
+    bitwise_left_shift,
     bitwise_not,
     bitwise_or,
+    bitwise_right_shift,
     bitwise_xor,
     eq,
     equal,
@@ -79,8 +81,22 @@ from tinygrad_edu.ops.compare import (
     lt,
     ne,
 )
-from tinygrad_edu.ops.composite import addcdiv, addcmul, is_floating_point, lerp, logaddexp, logit, numel
+from tinygrad_edu.ops.composite import (
+    addcdiv,
+    addcmul,
+    deg2rad,
+    exp2,
+    hypot,
+    is_floating_point,
+    lerp,
+    logaddexp,
+    logit,
+    numel,
+    rad2deg,
+    xlogy,
+)
 from tinygrad_edu.ops.counting import (
+    argwhere,
     bincount,
     bucketize,
     count_nonzero,
@@ -104,14 +120,19 @@ from tinygrad_edu.ops.creation import (
     ones,
     ones_like,
     tensor,
+    tril_indices,
+    triu_indices,
     zeros,
     zeros_like,
 )
-from tinygrad_edu.ops.einsum import einsum
+from tinygrad_edu.ops.decompositions import svd_with_v as svd
+from tinygrad_edu.ops.einsum import einsum, inner, tensordot
 from tinygrad_edu.ops.elementary import (
     abs,
     acos,
+    acosh,
     asin,
+    asinh,
     atan,
     atan2,
     atanh,
@@ -134,8 +155,11 @@ from tinygrad_edu.ops.elementary import (
 from tinygrad_edu.ops.indexing import (
     gather,
     index_add,
+    index_copy,
     index_fill,
+    index_put,
     index_select,
+    masked_scatter,
     masked_select,
     scatter,
     scatter_add,
@@ -143,25 +167,60 @@ from tinygrad_edu.ops.indexing import (
     take_along_dim,
 )
 from tinygrad_edu.ops.join import (
+    atleast_1d,
+    atleast_2d,
+    cartesian_prod,
     cat,
     column_stack,
+    dstack,
     flip,
+    fliplr,
+    flipud,
     hstack,
     meshgrid,
     repeat_interleave,
     roll,
+    rot90,
     stack,
     tile,
     vstack,
 )
-from tinygrad_edu.ops.matmul import addmm, bmm, dot, matmul, mm, mv, outer
-from tinygrad_edu.ops.matrices import det, diag, trace
+from tinygrad_edu.ops.layout import channels_last, contiguous_format, memory_format, preserve_format, strided
+from tinygrad_edu.ops.matmul import addmm, baddbmm, bmm, cross, dot, kron, matmul, mm, mv, outer
+from tinygrad_edu.ops.matrices import det, diag, diag_embed, logdet, matrix_power, slogdet, trace
 from tinygrad_edu.ops.operands import result_type
-from tinygrad_edu.ops.order import argmax, argmin, argsort, max, median, min, quantile, sort, topk
+from tinygrad_edu.ops.order import (
+    argmax,
+    argmin,
+    argsort,
+    cummax,
+    cummin,
+    kthvalue,
+    max,
+    median,
+    min,
+    mode,
+    quantile,
+    sort,
+    topk,
+)
+from tinygrad_edu.ops.powers import pow, reciprocal, square
 from tinygrad_edu.ops.reduce import amax, amin, logsumexp, mean, nanmean, nansum, prod, sum
-from tinygrad_edu.ops.rounding import ceil, div, floor, floor_divide, fmod, remainder, round, sign, trunc
+from tinygrad_edu.ops.rounding import (
+    ceil,
+    div,
+    floor,
+    floor_divide,
+    fmod,
+    frac,
+    remainder,
+    round,
+    sign,
+    trunc,
+)
 from tinygrad_edu.ops.scan import cumprod, cumsum, diff
-from tinygrad_edu.ops.statistics import cdist, norm, std, var
+from tinygrad_edu.ops.special import digamma, erfc, erfinv, lgamma
+from tinygrad_edu.ops.statistics import cdist, corrcoef, cov, dist, norm, std, std_mean, var, var_mean
 from tinygrad_edu.ops.views import (
     broadcast_shapes,
     broadcast_tensors,
@@ -172,11 +231,14 @@ from tinygrad_edu.ops.views import (
     movedim,
     narrow,
     permute,
+    ravel,
     reshape,
     select,
     split,
     squeeze,
+    swapaxes,
     t,
+    tensor_split,
     transpose,
     unbind,
     unflatten,
@@ -228,7 +290,16 @@ arctan2 = atan2
 arctanh = atanh
 concat = concatenate = cat
 divide = true_divide = div
-swapaxes = swapdims = transpose
+swapdims = transpose
+arcsinh = asinh
+arccosh = acosh
+sgn = sign
+ger = outer
+row_stack = vstack
+asarray = as_tensor
+detach = Tensor.detach
+relu_ = Tensor.relu_
+clamp_ = Tensor.clamp_
 moveaxis = movedim
 newaxis = None
 
@@ -326,38 +397,44 @@ else:
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "Generator", "GradScaler",
     "HalfTensor", "IntTensor", "LongTensor", "MistakeWarning", "ShortTensor", "Size", "Tensor", "abs",
-    "absolute", "accelerator", "acos", "add", "addcdiv", "addcmul", "addmm", "all", "allclose", "amax",
-    "amin", "amp", "any", "arange", "arccos", "arcsin", "arctan", "arctan2", "arctanh",
-    "are_deterministic_algorithms_enabled", "argmax", "argmin", "argsort", "as_tensor", "asin", "atan",
-    "atan2", "atanh", "autocast", "autograd", "backends", "bernoulli", "bfloat16", "bincount", "bitwise_and",
-    "bitwise_not", "bitwise_or", "bitwise_xor", "bmm", "bool", "broadcast_shapes", "broadcast_tensors",
-    "broadcast_to", "bucketize", "can_cast", "cat", "cdist", "ceil", "chunk", "clamp", "clamp_max",
-    "clamp_min", "clip", "clone", "column_stack", "compile", "concat", "concatenate", "cos", "cosh",
-    "count_nonzero", "cuda", "cumprod", "cumsum", "default_generator", "det", "device", "diag", "diagonal",
-    "diff", "distributed", "distributions", "div", "divide", "dot", "double", "dtype", "dtypes", "e",
-    "einsum", "empty", "empty_like", "enable_grad", "eq", "equal", "erf", "exp", "expm1", "eye", "finfo",
-    "flatten", "flip", "float", "float16", "float32", "float64", "floor", "floor_divide", "fmod",
-    "from_numpy", "full", "full_like", "gather", "ge", "get_default_device", "get_default_dtype",
-    "get_float32_matmul_precision", "get_num_threads", "get_rng_state", "greater", "greater_equal", "gt",
-    "half", "histc", "histogram", "hstack", "iinfo", "index_add", "index_fill", "index_select", "inf",
-    "inference_mode", "initial_seed", "int", "int16", "int32", "int64", "int8", "inverse",
-    "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isin", "isinf", "isnan",
-    "jit", "le", "lerp", "less", "less_equal", "linalg", "linspace", "load", "log", "log10", "log1p", "log2",
-    "log_softmax", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
-    "logspace", "logsumexp", "long", "lt", "manual_seed", "masked_fill", "masked_select", "matmul", "max",
-    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mps", "mul",
+    "absolute", "accelerator", "acos", "acosh", "add", "addcdiv", "addcmul", "addmm", "all", "allclose",
+    "amax", "amin", "amp", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
+    "arctanh", "are_deterministic_algorithms_enabled", "argmax", "argmin", "argsort", "argwhere", "as_tensor",
+    "asarray", "asin", "asinh", "atan", "atan2", "atanh", "atleast_1d", "atleast_2d", "autocast", "autograd",
+    "backends", "baddbmm", "bernoulli", "bfloat16", "bincount", "bitwise_and", "bitwise_left_shift",
+    "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bmm", "bool", "broadcast_shapes",
+    "broadcast_tensors", "broadcast_to", "bucketize", "can_cast", "cartesian_prod", "cat", "cdist", "ceil",
+    "channels_last", "chunk", "clamp", "clamp_", "clamp_max", "clamp_min", "clip", "clone", "column_stack",
+    "compile", "concat", "concatenate", "contiguous_format", "corrcoef", "cos", "cosh", "count_nonzero",
+    "cov", "cross", "cuda", "cummax", "cummin", "cumprod", "cumsum", "default_generator", "deg2rad", "det",
+    "detach", "device", "diag", "diag_embed", "diagonal", "diff", "digamma", "dist", "distributed",
+    "distributions", "div", "divide", "dot", "double", "dstack", "dtype", "dtypes", "e", "einsum", "empty",
+    "empty_like", "enable_grad", "eq", "equal", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "eye",
+    "finfo", "flatten", "flip", "fliplr", "flipud", "float", "float16", "float32", "float64", "floor",
+    "floor_divide", "fmod", "frac", "from_numpy", "full", "full_like", "gather", "ge", "ger",
+    "get_default_device", "get_default_dtype", "get_float32_matmul_precision", "get_num_threads",
+    "get_rng_state", "greater", "greater_equal", "gt", "half", "histc", "histogram", "hstack", "hypot",
+    "iinfo", "index_add", "index_copy", "index_fill", "index_put", "index_select", "inf", "inference_mode",
+    "initial_seed", "inner", "int", "int16", "int32", "int64", "int8", "inverse", "is_floating_point",
+    "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isin", "isinf", "isnan", "jit", "kron",
+    "kthvalue", "le", "lerp", "less", "less_equal", "lgamma", "linalg", "linspace", "load", "log", "log10",
+    "log1p", "log2", "log_softmax", "logaddexp", "logdet", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logit", "logspace", "logsumexp", "long", "lt", "manual_seed", "masked_fill",
+    "masked_scatter", "masked_select", "matmul", "matrix_power", "max", "maximum", "mean", "median",
+    "memory_format", "meshgrid", "min", "minimum", "mm", "mode", "moveaxis", "movedim", "mps", "mul",
     "multinomial", "multiply", "multiprocessing", "mv", "nan", "nan_to_num", "nanmean", "nansum", "narrow",
     "ne", "neg", "negative", "newaxis", "nn", "no_grad", "nonzero", "norm", "normal", "not_equal", "numel",
-    "ones", "ones_like", "onnx", "optim", "outer", "permute", "pi", "pinverse", "pow", "prod",
-    "promote_types", "quantile", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like",
-    "random", "randperm", "reciprocal", "relu", "remainder", "repeat_interleave", "reshape", "result_type",
-    "roll", "round", "rsqrt", "save", "scatter", "scatter_add", "searchsorted", "seed", "select",
-    "set_default_device", "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision",
-    "set_grad_enabled", "set_num_interop_threads", "set_num_threads", "set_printoptions", "set_rng_state",
-    "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt", "square", "squeeze",
-    "stack", "std", "sub", "subtract", "sum", "swapaxes", "swapdims", "t", "take", "take_along_dim", "tan",
-    "tanh", "tensor", "testing", "tile", "topk", "trace", "transpose", "tril", "triu", "true_divide", "trunc",
-    "typename", "uint8", "unbind", "unflatten", "unique", "unsqueeze", "use_as_torch",
-    "use_deterministic_algorithms", "utils", "var", "version", "vstack", "where", "xpu", "zeros",
-    "zeros_like",
+    "ones", "ones_like", "onnx", "optim", "outer", "permute", "pi", "pinverse", "pow", "preserve_format",
+    "prod", "promote_types", "quantile", "rad2deg", "rand", "rand_like", "randint", "randint_like", "randn",
+    "randn_like", "random", "randperm", "ravel", "reciprocal", "relu", "relu_", "remainder",
+    "repeat_interleave", "reshape", "result_type", "roll", "rot90", "round", "row_stack", "rsqrt", "save",
+    "scatter", "scatter_add", "searchsorted", "seed", "select", "set_default_device", "set_default_dtype",
+    "set_default_tensor_type", "set_float32_matmul_precision", "set_grad_enabled", "set_num_interop_threads",
+    "set_num_threads", "set_printoptions", "set_rng_state", "sgn", "short", "sigmoid", "sign", "sin", "sinh",
+    "slogdet", "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "std_mean", "strided",
+    "sub", "subtract", "sum", "svd", "swapaxes", "swapdims", "t", "take", "take_along_dim", "tan", "tanh",
+    "tensor", "tensor_split", "tensordot", "testing", "tile", "topk", "trace", "transpose", "tril",
+    "tril_indices", "triu", "triu_indices", "true_divide", "trunc", "typename", "uint8", "unbind",
+    "unflatten", "unique", "unsqueeze", "use_as_torch", "use_deterministic_algorithms", "utils", "var",
+    "var_mean", "version", "vstack", "where", "xlogy", "xpu", "zeros", "zeros_like",
 ]  # fmt: skip

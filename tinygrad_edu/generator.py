@@ -83,7 +83,9 @@ class Generator:
 
     def uniform(self, count: int, dtype: np.dtype[Any] = _FLOAT64) -> Array:
         """Floats in [0, 1), from as many low bits as the dtype holds."""
-        bits = {2: 11, 4: 24, 8: 53}[dtype.itemsize]
+        if dtype.itemsize == 2:  # drawn as float32 and rounded, where 1 wraps round to 0
+            return self.uniform(count, np.dtype(np.float32)).astype(dtype) % 1
+        bits = 24 if dtype.itemsize == 4 else 53
         draws = self.double_words(count) if bits > 32 else self.words(count)
         draws &= np.uint64(2**bits - 1)
         values = draws.view(np.int64).astype(dtype)
@@ -116,6 +118,8 @@ class Generator:
         """Standard normals by the Box-Muller transform, which turns two uniforms into two normals."""
         if count < 16 or not in_blocks:
             return np.array([self._one_normal() for _ in range(count)], dtype)
+        if dtype.itemsize == 2:
+            return self.normal(count, np.dtype(np.float32)).astype(dtype)
         values, whole = self.uniform(count, dtype), count - count % 16
         _box_muller(values[:whole])
         if whole < count:  # a ragged end is covered by drawing the last 16 again

@@ -43,7 +43,8 @@ def format_tensor(tensor: Tensor) -> str:
     implied = [dtypes.get_default_dtype()]
     if array.size:
         implied += [dtypes.int64, dtypes.bool_]
-    elif array.ndim != 1:
+    abridged_away = array.size > _options["threshold"] and not _options["edgeitems"]
+    if abridged_away or (not array.size and array.ndim != 1):
         notes.append(f"size={array.shape}")
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")
@@ -96,7 +97,7 @@ def _number_format(array: Array) -> tuple[Callable[[Any], str], int]:
         scientific = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
 
     def spell(value: float) -> str:
-        if scientific:
+        if scientific and telling.size:
             return f"{value:.{_options['precision']}e}"
         return f"{value:#.0f}" if whole else f"{value:.{_options['precision']}f}"
 

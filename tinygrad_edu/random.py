@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,10 @@ from tinygrad_edu.autograd.aliasing import exposed
 from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.generator import Generator, default_generator, initial_seed, manual_seed, seed
-from tinygrad_edu.ops.creation import as_shape, like, new_leaf
+from tinygrad_edu.ops.creation import as_shape, like, made_like, new_leaf, zeros_like
+from tinygrad_edu.ops.layout import laid_out_like
 from tinygrad_edu.ops.operands import Operand, as_number, floats_only, tensor_only, torch_keywords
+from tinygrad_edu.ops.rounding import Step
 from tinygrad_edu.ops.views import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -38,6 +41,14 @@ def _float_type(dtype: Any) -> np.dtype[Any]:
     if not chosen.is_floating_point:
         raise NotImplementedError(f"this distribution needs a floating point dtype, not {chosen}")
     return chosen.numpy
+
+
+def _integers(generator: Generator | None, count: int, low: int, high: int, dtype: np.dtype[Any]) -> Array:
+    if dtype != np.int64 and dtype.kind != "f":
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if low < least or high - 1 > most:
+            raise RuntimeError(f"the integers from {low} to {high - 1} are out of bounds for {dtype}")
+    return (generator or default_generator).integers(count, low, high)
 
 
 @torch_keywords
@@ -77,9 +88,9 @@ def randint(
     low = bounds.pop() if bounds else low
     if bounds or high is None or not isinstance(size, tuple | list):
         raise TypeError("randint takes (high, size) or (low, high, size), where size is a tuple such as (3,)")
-    shape = as_shape((size,))
-    values = (generator or default_generator).integers(math.prod(shape), low, high)
-    return new_leaf(values.astype(dtypes.as_dtype(dtype, dtypes.int64).numpy).reshape(shape), **options)
+    shape, chosen = as_shape((size,)), dtypes.as_dtype(dtype, dtypes.int64).numpy
+    values = _integers(generator, math.prod(shape), low, high, chosen)
+    return new_leaf(values.astype(chosen, copy=False).reshape(shape), **options)
 
 
 @torch_keywords
@@ -91,17 +102,20 @@ def randperm(n: int, *, generator: Generator | None = None, dtype: Any = None, *
 
 def rand_like(input: Tensor, **options: Any) -> Tensor:
     """`rand`, with the shape and dtype of `input`."""
-    return rand(tensor_only(input).shape, **like(input, options))
+    return made_like(rand, input, options)
 
 
 def randn_like(input: Tensor, **options: Any) -> Tensor:
     """`randn`, with the shape and dtype of `input`."""
-    return randn(tensor_only(input).shape, **like(input, options))
+    if tensor_only(input).is_contiguous():
+        return made_like(randn, input, options)
+    generator, requires_grad = options.pop("generator", None), options.pop("requires_grad", False)
+    return normal_(zeros_like(input, **options), generator=generator).requires_grad_(requires_grad)
 
 
 def randint_like(input: Tensor, *bounds: int, **options: Any) -> Tensor:
     """`randint`, with the shape and dtype of `input`."""
-    return randint(*bounds, size=tensor_only(input).shape, **like(input, options))
+    return made_like(functools.partial(randint, *bounds), input, options)
 
 
 @torch_keywords
@@ -123,15 +137,23 @@ def normal(
     noise = randn(size=size, generator=generator, **options)
     noise._array *= scale
     noise._array += center
-    return noise
+    return _without_slope("NormalBackward1", noise, *tensors)
+
+
+def _without_slope(label: str, sample: Tensor, *parameters: Tensor) -> Tensor:
+    """A sample joins the graph of its parameters with a gradient of zero: sampling has no derivative."""
+    if not any(parameter.requires_grad for parameter in parameters):
+        return sample
+    return Step(lambda *_: sample._array, label).apply(*parameters)
 
 
 @torch_keywords
 def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
     """1 with the probability in each element of `input` (or with probability `p`), and otherwise 0."""
-    return bernoulli_(
+    hits = bernoulli_(
         tensor_only(input).new_zeros(input.shape), input if p is None else p, generator=generator
     )
+    return _without_slope("BernoulliBackward0", hits, input)
 
 
 @torch_keywords
@@ -164,17 +186,24 @@ def _fill(x: Tensor, values: Array) -> Tensor:
     """Store values in the order that the elements lie in memory, as PyTorch does."""
     inplace.check_no_overlap(x)
     array = exposed(x)
-    order = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
-    arranged = values.reshape([array.shape[axis] for axis in order]).transpose(np.argsort(order))
-    return inplace.write(x, (...,), wrap(arranged.astype(array.dtype, copy=False)))
+    return inplace.write(x, (...,), wrap(laid_out_like(array, values).astype(array.dtype, copy=False)))
 
 
-def uniform_(self: Tensor, a: float = 0, to: float = 1, *, generator: Generator | None = None) -> Tensor:
-    """Fill with numbers drawn evenly from [a, to)."""
-    dtype = _float_type(self.dtype)
-    low, high = dtype.type(as_number(a)), dtype.type(as_number(to))
+def _from(given: Any, keywords: dict[str, Any]) -> Any:
+    """PyTorch calls a lower limit `from`, which in Python can only arrive in **keywords."""
+    if unknown := keywords.keys() - {"from"}:
+        raise TypeError(f"unexpected keyword arguments {sorted(unknown)}: the limits are called from and to")
+    return keywords.get("from", given)
+
+
+def uniform_(
+    self: Tensor, low: float = 0, /, to: float = 1, *, generator: Generator | None = None, **keywords: Any
+) -> Tensor:
+    """uniform_(from=0, to=1): fill with numbers drawn evenly from that range."""
+    dtype = np.promote_types(_float_type(self.dtype), np.float32)
+    low, high = dtype.type(as_number(_from(low, keywords))), dtype.type(as_number(to))
     if not low <= high:
-        raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={a} > to={to}")
+        raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
     unit = (generator or default_generator).uniform(self.numel(), dtype)
     return _fill(self, unit.astype(np.float64) * float(high - low) + float(low))  # rounded once, at the end
 
@@ -190,11 +219,9 @@ def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generat
 
 def bernoulli_(self: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with 1 with probability `p`, and otherwise 0."""
-    chance = (
-        floats_only(p, "bernoulli", NotImplementedError).expand(self.shape)._array.ravel()
-        if is_tensor(p)
-        else p
-    )
+    chance: Array = p
+    if is_tensor(p):
+        chance = floats_only(p, "bernoulli", NotImplementedError).detach().expand(self.shape)._array.ravel()
     if not np.all((chance >= 0) & (chance <= 1)):
         raise RuntimeError("bernoulli expects every probability to be in [0, 1]")
     precision = np.dtype(np.float32 if is_tensor(p) and p.dtype is not dtypes.float64 else np.float64)
@@ -210,18 +237,30 @@ def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None 
     return _fill(self, waits / lambd)
 
 
-def random_(self: Tensor, *bounds: int, to: int | None = None, generator: Generator | None = None) -> Tensor:
-    """random_(from=0, to): fill with integers, by default up to the largest that the dtype holds exactly."""
-    source, dtype = generator or default_generator, self._array.dtype
-    limits = [*bounds] if to is None else [*bounds, to]
-    if limits:
-        return _fill(self, source.integers(self.numel(), *[0, *limits][-2:]))
-    largest = (
-        2 ** (np.finfo(dtype).nmant + 1)
-        if dtype.kind == "f"
-        else 1
-        if dtype.kind == "b"
-        else np.iinfo(dtype).max
+def log_normal_(
+    self: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with numbers whose logarithms are normal."""
+    if not std > 0:
+        raise RuntimeError(f"log_normal_ expects std > 0.0, but found std={std}")
+    count, source = (
+        floats_only(self, "log_normal_", NotImplementedError).numel(),
+        generator or default_generator,
     )
-    draws = source.double_words(self.numel()) if dtype.itemsize == 8 else source.words(self.numel())
+    return _fill(self, np.exp(mean + std * source.normal(count, np.dtype(np.float64), in_blocks=False)))
+
+
+def random_(
+    self: Tensor, *bounds: int, to: int | None = None, generator: Generator | None = None, **keywords: Any
+) -> Tensor:
+    """random_(from=0, to): fill with integers, by default up to the largest that the dtype holds exactly."""
+    source, dtype, count = generator or default_generator, self._array.dtype, self.numel()
+    if limits := [*bounds] if to is None else [*bounds, to]:
+        low, high = [_from(0, keywords), *limits][-2:]
+        return _fill(self, _integers(source, count, low, high, dtype))
+    if dtype.kind == "f":
+        largest = 2 ** (np.finfo(dtype).nmant + 1)
+    else:
+        largest = 1 if dtype.kind == "b" else np.iinfo(dtype).max
+    draws = source.double_words(count) if dtype.itemsize == 8 else source.words(count)
     return _fill(self, draws % np.uint64(largest + 1))

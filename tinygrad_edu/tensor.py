@@ -31,22 +31,27 @@ from tinygrad_edu.ops import (
     conversion,
     counting,
     creation,
+    decompositions,
+    einsum,
     elementary,
     indexing,
     join,
     matrices,
     mutate,
     order,
+    powers,
     reduce,
     rounding,
     scan,
+    special,
     statistics,
     views,
 )
 from tinygrad_edu.ops import matmul as products
+from tinygrad_edu.ops.layout import strided
 from tinygrad_edu.ops.mutate import in_place, reshaping_in_place
 from tinygrad_edu.ops.operands import Operand, as_axis, promote
-from tinygrad_edu.size import Size
+from tinygrad_edu.size import Size, size_of
 
 # Tensor has methods with the names of these types.
 Bool, Int, Float = builtins.bool, builtins.int, builtins.float
@@ -158,6 +163,10 @@ class Tensor:
                 )
         self._grad = gradient
 
+    @grad.deleter
+    def grad(self) -> None:
+        self._grad = None
+
     @property
     def retains_grad(self) -> Bool:
         """Whether `retain_grad` was called on this computed tensor."""
@@ -182,6 +191,8 @@ class Tensor:
 
     def detach_(self) -> Tensor:
         """Cut this tensor off from the graph, in place."""
+        if self._view is not None and self.grad_fn is not None:
+            raise RuntimeError("Can't detach views in-place. Use detach() instead.")
         self._node = self._view = None
         self._retains_grad = False
         return self
@@ -224,13 +235,13 @@ class Tensor:
     @property
     def shape(self) -> Size:
         """The size of each dimension."""
-        return Size(self._array.shape)
+        return size_of(self._array.shape)
 
-    def size(self, dim: Int | None = None) -> Any:
+    def size(self, dim: Int | None = None, *, axis: Int | None = None) -> Any:
         """The shape, or the size of one dimension."""
-        shape = self._array.shape
+        shape, dim = self._array.shape, axis if dim is None else dim
         if dim is None:
-            return Size(shape)
+            return size_of(shape)
         if not shape:
             raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
         return shape[as_axis(dim, len(shape))]
@@ -253,20 +264,36 @@ class Tensor:
         """The bytes that one element takes."""
         return self.dtype.itemsize
 
-    def is_contiguous(self) -> Bool:
+    itemsize = property(element_size)
+
+    @property
+    def nbytes(self) -> Int:
+        """The bytes that all the elements take."""
+        return Int(self._array.nbytes)
+
+    def is_contiguous(self, memory_format: Any = None) -> Bool:
         """Whether the elements lie in order in memory. After a transpose they do not."""
         return Bool(self._storage.own_layout or self._array.flags.c_contiguous)
 
     def stride(self, dim: Int | None = None) -> Any:
         """How many elements apart in memory the neighbours along each dimension are."""
-        strides = tuple(step // self._array.itemsize for step in exposed(self).strides)
-        return strides if dim is None else strides[as_axis(dim, self.ndim)]
+        array, strides, span = exposed(self), [], 1
+        for size, step in zip(array.shape[::-1], array.strides[::-1], strict=True):
+            strides.insert(0, span if size == 1 and step == 0 else step // array.itemsize)  # as after x[None]
+            span = size * strides[0]
+        return tuple(strides) if dim is None else strides[as_axis(dim, self.ndim)]
+
+    def storage_offset(self) -> Int:
+        """How many elements into its base's memory a view begins."""
+        base = self if self._view is None else self._view.base
+        return (self.data_ptr() - base.data_ptr()) // self.itemsize
 
     def data_ptr(self) -> Int:
         """The address of the first element."""
         return Int(exposed(self).ctypes.data)
 
     device = devices.CPU
+    layout = strided
     is_cuda = False
     is_cpu = True
     is_sparse = False
@@ -370,13 +397,19 @@ class Tensor:
         return named("MulBackward0", arithmetic.divide(other, self))
 
     def __rpow__(self, other: Operand) -> Tensor:
-        return arithmetic.pow(other, self)
+        return powers.pow(other, self)
 
     def __rfloordiv__(self, other: Operand) -> Tensor:
         return rounding.floor_divide(other, self)
 
     def __rmod__(self, other: Operand) -> Tensor:
         return rounding.remainder(other, self)
+
+    def __rlshift__(self, other: Operand) -> Tensor:
+        return compare.bitwise_left_shift(other, self)
+
+    def __rrshift__(self, other: Operand) -> Tensor:
+        return compare.bitwise_right_shift(other, self)
 
     def __pos__(self) -> Tensor:
         return self
@@ -387,8 +420,12 @@ class Tensor:
     def __ne__(self, other: Any) -> Any:
         return compare.ne(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
 
+    def __delitem__(self, index: Any) -> None:
+        raise TypeError("Tensor does not support deleting items. Select the ones to keep: x = x[keep].")
+
     __sub__ = arithmetic.subtract
     __truediv__ = arithmetic.divide
+    __matmul__ = products.product
     __getitem__ = indexing.getitem
     __setitem__ = indexing.setitem
 
@@ -398,9 +435,9 @@ class Tensor:
     subtract = sub = arithmetic.sub
     multiply = mul = arithmetic.mul
     __neg__ = negative = neg = arithmetic.neg
-    __pow__ = pow = arithmetic.pow
-    square = arithmetic.square
-    reciprocal = arithmetic.reciprocal
+    __pow__ = pow = powers.pow
+    square = powers.square
+    reciprocal = powers.reciprocal
     divide = true_divide = div = rounding.div
     __floordiv__ = floor_divide = rounding.floor_divide
     __mod__ = remainder = rounding.remainder
@@ -409,12 +446,18 @@ class Tensor:
     ceil = rounding.ceil
     trunc = rounding.trunc
     round = rounding.round
-    sign = rounding.sign
+    frac = rounding.frac
+    sgn = sign = rounding.sign
     lerp = composite.lerp
     addcmul = composite.addcmul
     addcdiv = composite.addcdiv
     logaddexp = composite.logaddexp
     logit = composite.logit
+    xlogy = composite.xlogy
+    hypot = composite.hypot
+    exp2 = composite.exp2
+    deg2rad = composite.deg2rad
+    rad2deg = composite.rad2deg
 
     # ---- Functions of each element
 
@@ -437,8 +480,14 @@ class Tensor:
     sinh = elementary.sinh
     cosh = elementary.cosh
     tanh = elementary.tanh
+    arcsinh = asinh = elementary.asinh
+    arccosh = acosh = elementary.acosh
     arctanh = atanh = elementary.atanh
     erf = elementary.erf
+    erfc = special.erfc
+    erfinv = special.erfinv
+    lgamma = special.lgamma
+    digamma = special.digamma
     relu = activations.relu
     sigmoid = activations.sigmoid
     softmax = activations.softmax
@@ -455,6 +504,8 @@ class Tensor:
     __and__ = __rand__ = bitwise_and = compare.bitwise_and
     __or__ = __ror__ = bitwise_or = compare.bitwise_or
     __xor__ = __rxor__ = bitwise_xor = compare.bitwise_xor
+    __lshift__ = bitwise_left_shift = compare.bitwise_left_shift
+    __rshift__ = bitwise_right_shift = compare.bitwise_right_shift
     __invert__ = bitwise_not = compare.bitwise_not
     logical_and = compare.logical_and
     logical_or = compare.logical_or
@@ -491,6 +542,9 @@ class Tensor:
     var = statistics.var
     std = statistics.std
     norm = statistics.norm
+    dist = statistics.dist
+    cov = statistics.cov
+    corrcoef = statistics.corrcoef
     cumsum = scan.cumsum
     cumprod = scan.cumprod
     diff = scan.diff
@@ -502,8 +556,13 @@ class Tensor:
     argsort = order.argsort
     topk = order.topk
     median = order.median
+    kthvalue = order.kthvalue
+    mode = order.mode
+    cummax = order.cummax
+    cummin = order.cummin
     quantile = order.quantile
     nonzero = counting.nonzero
+    argwhere = counting.argwhere
     count_nonzero = counting.count_nonzero
     unique = counting.unique
     bincount = counting.bincount
@@ -512,16 +571,25 @@ class Tensor:
 
     # ---- Matrices
 
-    __matmul__ = matmul = products.matmul
+    matmul = products.matmul
     mm = products.mm
     bmm = products.bmm
     mv = products.mv
     dot = products.dot
-    outer = products.outer
+    ger = outer = products.outer
+    inner = einsum.inner
+    kron = products.kron
+    cross = products.cross
     addmm = products.addmm
+    baddbmm = products.baddbmm
     diag = matrices.diag
+    diag_embed = matrices.diag_embed
     trace = matrices.trace
     det = matrices.det
+    logdet = matrices.logdet
+    slogdet = matrices.slogdet
+    matrix_power = matrices.matrix_power
+    svd = decompositions.svd_with_v
     inverse = matrices.inv
     pinverse = matrices.pinv
 
@@ -532,22 +600,27 @@ class Tensor:
     view = views.view
     reshape = views.reshape
     flatten = views.flatten
+    ravel = views.ravel
     unflatten = views.unflatten
     squeeze = views.squeeze
     unsqueeze = views.unsqueeze
     permute = views.permute
-    swapaxes = swapdims = transpose = views.transpose
+    swapdims = transpose = views.transpose
+    swapaxes = views.swapaxes
     t = views.t
     moveaxis = movedim = views.movedim
     broadcast_to = expand = views.expand
     narrow = views.narrow
     select = views.select
-    split = views.split
+    tensor_split = views.tensor_split
     chunk = views.chunk
     unbind = views.unbind
     unfold = views.unfold
     diagonal = views.diagonal
     flip = join.flip
+    flipud = join.flipud
+    fliplr = join.fliplr
+    rot90 = join.rot90
     roll = join.roll
     repeat = join.repeat
     tile = join.tile
@@ -560,6 +633,9 @@ class Tensor:
     index_select = indexing.index_select
     index_add = indexing.index_add
     index_fill = indexing.index_fill
+    index_copy = indexing.index_copy
+    index_put = indexing.index_put
+    masked_scatter = indexing.masked_scatter
     masked_select = indexing.masked_select
 
     # ---- Making others like it
@@ -580,8 +656,13 @@ class Tensor:
     copy_ = mutate.copy_
     fill_ = mutate.fill_
     zero_ = mutate.zero_
+    fill_diagonal_ = mutate.fill_diagonal_
+    apply_ = mutate.apply_
+    resize_ = mutate.resize_
+    resize_as_ = mutate.resize_as_
     uniform_ = random.uniform_
     normal_ = random.normal_
+    log_normal_ = random.log_normal_
     bernoulli_ = random.bernoulli_
     exponential_ = random.exponential_
     random_ = random.random_
@@ -621,6 +702,25 @@ class Tensor:
     scatter_add_ = in_place(scatter_add)
     index_add_ = in_place(index_add)
     index_fill_ = in_place(index_fill)
+    index_copy_ = in_place(index_copy)
+    index_put_ = in_place(index_put)
+    masked_scatter_ = in_place(masked_scatter)
+    addmm_ = in_place(addmm)
+    cumsum_ = in_place(cumsum)
+    rsqrt_ = in_place(rsqrt)
+    log1p_ = in_place(log1p)
+    erfinv_ = in_place(erfinv)
+    trunc_ = in_place(trunc)
+    fmod_ = in_place(fmod)
+    eq_ = in_place(eq)
+    ne_ = in_place(ne)
+    lt_ = in_place(lt)
+    le_ = in_place(le)
+    gt_ = in_place(gt)
+    ge_ = in_place(ge)
+    logical_and_ = in_place(logical_and)
+    logical_or_ = in_place(logical_or)
+    logical_not_ = in_place(logical_not)
     squeeze_ = reshaping_in_place(squeeze)
     unsqueeze_ = reshaping_in_place(unsqueeze)
     transpose_ = reshaping_in_place(transpose)
@@ -634,7 +734,13 @@ class Tensor:
     @property
     def mT(self) -> Tensor:
         """The last two dimensions, swapped."""
-        return views.transpose(self, -2, -1)
+        if self.ndim == 1:
+            raise RuntimeError("mT is only supported on matrices or batches of matrices, not on a vector")
+        return views.transpose(self, -2, -1) if self.ndim else self
+
+    def split(self, split_size: Any, dim: Int = 0) -> tuple[Tensor, ...]:
+        """Cut into parts of one size (the last may be shorter), or of the listed sizes."""
+        return views.split(self, split_size, dim)
 
     def view_as(self, other: Tensor) -> Tensor:
         """`view`, with the shape of `other`."""

@@ -1,5 +1,8 @@
 """Automatic differentiation. Start with `op.py` and `engine.py`; the other files serve those two."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from tinygrad_edu.autograd.op import Op  # first, because the import cycle of Op and Tensor starts from here
 
 # isort: split
@@ -33,3 +36,13 @@ __all__ = [
     "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+if TYPE_CHECKING:
+    from tinygrad_edu.compat.legacy import Variable as Variable
+else:
+
+    def __getattr__(name: str) -> Any:  # Variable exists only for PyTorch's sake, and is loaded on first use
+        if name == "Variable":
+            return importlib.import_module("tinygrad_edu.compat.legacy").Variable
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,6 +11,7 @@ from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.patchwork import Index
 from tinygrad_edu.ops.items import GetItem
+from tinygrad_edu.ops.layout import axes_in_memory
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -35,10 +36,16 @@ class ViewOp(Op):
         (source,) = operands
         if source._storage.own_layout:
             exposed(source)
-        result = Op.apply(self, source)
-        result._storage = source._storage
         outer = source._view
-        result._view = view = View(source if outer is None else outer.base)
+        if outer is not None and outer.base._node is not outer.base_node and outer.can_be_skipped(source):
+            # Catching up costs as much as the view is large, so leave that to the smaller view made here.
+            result = Op.apply(self, source.detach())
+            result._view = view = View(outer.base)
+            view.base_node = outer.base_node
+        else:
+            result = Op.apply(self, source)
+            result._view = view = View(source if outer is None else outer.base)
+        result._storage = source._storage
         if not mode.grad_enabled:
             view.restriction = MADE_UNDER_NO_GRAD
         elif outer is not None:
@@ -48,6 +55,7 @@ class ViewOp(Op):
 
 MADE_UNDER_NO_GRAD = "was made under no_grad()"
 ONE_OF_SEVERAL = "is one of several that one function returned"
+FROM_FUNCTION = "a custom Function returned"
 
 
 class View:
@@ -62,35 +70,52 @@ class View:
 
     def catch_up(self, tensor: Tensor) -> None:
         """If the base has been written to, the view's history is now "these elements of the new base"."""
-        node = self.base._node
-        if node is self.base_node:
+        if self.base._node is self.base_node:
             return
-        self.base_node = node
-        if node is None or not node.parents or self.restriction is MADE_UNDER_NO_GRAD:
-            return
-        if self.is_current(tensor):
-            with enable_grad():
-                replace_node(
-                    tensor,
-                    named("AsStridedBackward0", GetItem(self.index_in_base(tensor)).apply(self.base))._node,
+        if self.follows_base(tensor):
+            if self.restriction is FROM_FUNCTION:
+                raise RuntimeError(
+                    "A custom Function returned a view of its input, and that input has been modified "
+                    "inplace since. Have forward() return a clone()."
                 )
+            with enable_grad():
+                elements = GetItem(self.index_in_base(tensor._array)).apply(self.base)
+                if not self.base.ndim:  # it has no axes to index, and every element of the view is that one
+                    elements = elements.expand(tensor.shape)
+            replace_node(tensor, named("AsStridedBackward0", elements)._node)
+        self.base_node = self.base._node
+
+    def follows_base(self, tensor: Tensor) -> bool:
+        """Whether the base has a recorded history that is also this view's."""
+        node = self.base._node
+        recorded = node is not None and bool(node.parents)
+        return recorded and self.restriction is not MADE_UNDER_NO_GRAD and self.is_current(tensor)
+
+    def can_be_skipped(self, tensor: Tensor) -> bool:
+        """Whether a view of this view may take its gradient straight to the base."""
+        return self.restriction is None and not tensor._retains_grad and self.follows_base(tensor)
 
     def is_current(self, tensor: Tensor) -> bool:
         """False once `base.data = ...` has moved the base to other memory."""
-        return bool(np.may_share_memory(tensor._array, self.base._array))
+        return not tensor._array.size or bool(np.may_share_memory(tensor._array, self.base._array))
 
-    def index_in_base(self, tensor: Tensor) -> Index:
-        """An index for which `base[index]` is the view, worked out from where its elements lie in memory."""
-        view, base = tensor._array, self.base._array
-        start = view.__array_interface__["data"][0] - base.__array_interface__["data"][0]
-        offsets = np.full(view.shape, start)
+    def index_in_base(self, view: Array, index: Index = (...,)) -> Index:
+        """An index for which `base[...]` is `view[index]`, worked out from where the elements lie in memory."""
+        base = self.base._array
+        if not any(type(part) is np.ndarray for part in index):
+            view, index = view[index], (...,)
+        offsets = np.full(view[index].shape, _address(view) - _address(base))
         for steps, stride in zip(np.indices(view.shape, sparse=True), view.strides, strict=True):
-            offsets += steps * stride
-        index = [np.zeros(view.shape, np.intp)] * base.ndim
-        for axis in sorted(range(base.ndim), key=lambda axis: -base.strides[axis]):
+            offsets += np.broadcast_to(steps, view.shape)[index] * stride
+        positions = [np.zeros(offsets.shape, np.intp)] * base.ndim
+        for axis in axes_in_memory(base):
             if base.shape[axis] > 1 and base.strides[axis]:
-                index[axis], offsets = map(np.asarray, np.divmod(offsets, base.strides[axis]))
-        return tuple(index) or (None,) * view.ndim
+                positions[axis], offsets = map(np.asarray, np.divmod(offsets, base.strides[axis]))
+        return tuple(positions)
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
 
 
 def replace_node(tensor: Tensor, node: Op | None) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.aliasing import exposed, replace_node
+from tinygrad_edu.autograd.aliasing import FROM_FUNCTION, View, exposed, replace_node
 from tinygrad_edu.autograd.failures import fits_into
 from tinygrad_edu.autograd.mode import mode, no_grad, set_grad_enabled
 from tinygrad_edu.autograd.op import Array, Op, is_traced, wrap
@@ -73,11 +74,16 @@ class Function:
         raise RuntimeError(f"Call {type(self).__name__}.apply(...) instead of making an instance.")
 
     @classmethod
-    def apply(cls, *inputs: Any) -> Any:
+    def apply(cls, *inputs: Any, **named_inputs: Any) -> Any:
         """Run `forward`, and record the call in the graph."""
+        takes_ctx = cls.setup_context is Function.setup_context
+        if named_inputs or not takes_ctx:
+            arguments = inspect.signature(cls.forward).bind(*[None] * takes_ctx, *inputs, **named_inputs)
+            arguments.apply_defaults()
+            inputs = arguments.args[takes_ctx:]
         ctx = FunctionCtx(inputs)
         with no_grad():
-            if cls.setup_context is Function.setup_context:
+            if takes_ctx:
                 returned = cls.forward(ctx, *inputs)
             else:
                 returned = cls.forward(*inputs)
@@ -174,6 +180,12 @@ class FunctionCall(Op):
                     replace_node(output, linked._node)
                 else:
                     linked._storage = output._storage
+                    for x in inputs:
+                        if (
+                            isinstance(x, Tensor) and x._storage is output._storage
+                        ):  # as in `return x.view_as(x)`
+                            linked._view = View(x if x._view is None else x._view.base)
+                            linked._view.restriction = FROM_FUNCTION
                     outputs[position] = linked
         # An output is kept by its position, not its node: that would be a reference cycle.
         positions = {id(x): i for i, x in enumerate(returned) if self._is_differentiable(x)}
@@ -183,7 +195,7 @@ class FunctionCall(Op):
         self.saved_at = tick()
         if ctx._to_save:
             self.kept = [
-                x if x is None else (x._array, x._storage, positions.get(id(x), x._current_node()))
+                x if x is None else (exposed(x), x._storage, positions.get(id(x), x._current_node()))
                 for x in ctx._to_save
             ]
         ctx._to_save = ctx._dirty = ctx._non_differentiable = ()

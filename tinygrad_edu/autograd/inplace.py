@@ -16,10 +16,12 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.aliasing import MADE_UNDER_NO_GRAD, View, replace_node
 from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.mode import mode
+from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.autograd.patchwork import Index
 from tinygrad_edu.autograd.storage import mark_written
 from tinygrad_edu.ops.items import SetItem
+from tinygrad_edu.ops.layout import is_dense, is_expanded
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -49,18 +51,19 @@ def is_recorded(target: Tensor, *operands: Any) -> bool:
     return False
 
 
-def write(target: Tensor, index: Index, value: Any) -> Tensor:
+def write(target: Tensor, index: Index, value: Any, label: str = "CopySlices") -> Tensor:
     """`target[index] = value`, for a NumPy index and a number or a Tensor of the target's dtype."""
     if not is_recorded(target, value):
         WriteInPlace(index).apply(target, value)
     elif (view := check_writable(target)) is None:
-        replace_node(target, WriteInPlace(index).apply(target, value)._node)
+        replace_node(target, named(label, WriteInPlace(index).apply(target, value))._node)
     else:
-        positions = view.index_in_base(target)
-        if view.base._array.ndim:
-            positions = tuple(np.asarray(axis[index]) for axis in positions)
-        else:
-            positions = (np.ones(target._array.shape, bool)[index].any(),)
+        positions = view.index_in_base(target._array, index)
+        if not view.base._array.ndim:  # it has no axes to index: its one element is written, or it is not
+            written = np.ones(target._array.shape, bool)[index]
+            positions = (np.asarray(written.any()),)
+            if is_tensor(value):
+                value = value.expand(written.shape).reshape(-1)[:1]
         replace_node(view.base, WriteInPlace(positions).apply(view.base, value)._node)
     mark_written((target._storage,))
     return target
@@ -68,7 +71,7 @@ def write(target: Tensor, index: Index, value: Any) -> Tensor:
 
 def update(target: Tensor, function: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """Replace the values of `target` with `function(target, ...)`. This is how `x.exp_()` and its kin work."""
-    check_no_overlap(target)
+    check_no_overlap(target, *args)
     if not is_recorded(target, *args, *kwargs.values()):
         result = _fitted(function(target, *args, **kwargs), target)
         quietly().run(np.copyto, target._array, result._array)
@@ -109,15 +112,26 @@ def _fitted(result: Tensor, target: Tensor) -> Tensor:
     return result.to(target.dtype)
 
 
-def check_no_overlap(target: Tensor) -> None:
-    """Refuse to write to a tensor, such as one from `expand`, whose elements share memory."""
+def check_no_overlap(target: Tensor, *operands: Any) -> None:
+    """Refuse a write whose outcome would depend on the order in which the elements are written."""
     array = target._array
-    if 0 in array.strides and array.size:
-        if any(stride == 0 and size > 1 for stride, size in zip(array.strides, array.shape, strict=True)):
+    if 0 in array.strides and array.size and is_expanded(array):
+        raise RuntimeError(
+            "unsupported operation: more than one element of the written-to tensor refers to a single "
+            "memory location. Please clone() the tensor before performing the operation."
+        )
+    for operand in operands:
+        if getattr(operand, "_storage", None) is target._storage and _partly_overlap(array, operand._array):
             raise RuntimeError(
-                "unsupported operation: more than one element of the written-to tensor refers to a single "
-                "memory location. Please clone() the tensor before performing the operation."
+                "unsupported operation: some elements of the input tensor and the written-to tensor refer to "
+                "a single memory location. Please clone() the input before performing the operation."
             )
+
+
+def _partly_overlap(a: Array, b: Array) -> bool:
+    if not np.may_share_memory(a, b) or a.squeeze().__array_interface__ == b.squeeze().__array_interface__:
+        return False
+    return is_dense(a) and is_dense(b)  # PyTorch looks no further than this either
 
 
 def check_writable(target: Tensor) -> View | None:
@@ -125,7 +139,7 @@ def check_writable(target: Tensor) -> View | None:
     view = target._view
     if view is not None and view.base._view is not None:  # the base has been reshaped in place
         view.base = view.base._view.base
-    if view is not None and not view.is_current(target) and target._array.size:
+    if view is not None and not view.is_current(target):
         view = None
     base = target if view is None else view.base
     if base._node is not None and not base._node.parents:
@@ -142,4 +156,4 @@ def check_writable(target: Tensor) -> View | None:
             f"A view that {view.restriction} is being modified inplace, which autograd cannot follow. "
             f"{advice or 'Make a new tensor (x = x + 1, not x += 1)'}, or clone() it first."
         )
-    return view if target._array.size else None
+    return view

@@ -24,17 +24,17 @@ _NAMES = {
     "MaxPool": "MaxPool2DWithIndicesBackward0",
     "BatchNorm": "NativeBatchNormBackward0",
     "LayerNorm": "NativeLayerNormBackward0",
+    "Log1p": "Log1PBackward0",
 }
+_INDEX_PARTS = {type(None): "Unsqueeze", type(...): "Alias", slice: "Slice"}
 
 
 def pytorch_name(node: Any) -> str:
     """What PyTorch calls the node that it would have made here."""
     kind = type(node).__name__
-    if kind == "Slice" and not hasattr(
-        node, "label"
-    ):  # PyTorch makes a node for each part; the last one shows
-        parts = [part for part in node.index if part is not ... and part != slice(None)] or [slice(None)]
-        kind = "Unsqueeze" if parts[-1] is None else "Slice" if isinstance(parts[-1], slice) else "Select"
+    if kind == "Slice":  # PyTorch makes a node for each part of the index, and the last one shows
+        parts = [part for part in node.index if part is not ... and part != slice(None)] or node.index[:1]
+        kind = _INDEX_PARTS.get(type(parts[-1]), "Select")
     return getattr(node, "label", None) or _NAMES.get(kind, f"{kind}Backward0")
 
 

@@ -24,6 +24,9 @@ def saved_values(node: Op, create_graph: bool) -> list[Array]:
                 check_unchanged(node, storage, since, value.shape)
             if create_graph and value.dtype.kind == "f":
                 tensor = wrap(value, storage)
+                if storage.own_layout:  # a view of it would rearrange the memory behind the user's tensor
+                    tensor = wrap(value.copy("K"))
+                    tensor._storage.own_layout = True
                 tensor._node = node if position == -1 else node.parents[position]
                 value = Traced(tensor)
         values.append(value)

@@ -13,8 +13,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.ops import arithmetic, choose, elementary, items, join, matmul, reduce, scan, views
+from tinygrad_edu.autograd.op import Array, Op, Pointwise, wrap
+from tinygrad_edu.ops import (
+    arithmetic,
+    choose,
+    elementary,
+    items,
+    join,
+    matmul,
+    powers,
+    reduce,
+    rounding,
+    scan,
+    views,
+)
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -60,10 +72,11 @@ _RECORDED: dict[Any, Callable[..., Tensor]] = {
     np.multiply: arithmetic.mul,
     np.divide: arithmetic.divide,
     np.negative: arithmetic.neg,
-    np.power: arithmetic.pow,
-    np.square: arithmetic.square,
-    np.reciprocal: arithmetic.reciprocal,
+    np.power: powers.pow,
+    np.square: powers.square,
+    np.reciprocal: powers.reciprocal,
     np.absolute: elementary.abs,
+    np.sign: rounding.sign,
     np.sqrt: elementary.sqrt,
     np.exp: elementary.exp,
     np.expm1: elementary.expm1,
@@ -77,6 +90,8 @@ _RECORDED: dict[Any, Callable[..., Tensor]] = {
     np.maximum: choose.larger,
     np.minimum: choose.smaller,
     np.where: lambda condition, a, b: choose.where(condition.bool(), a, b),
+    np.tril: choose.tril,
+    np.triu: choose.triu,
     np.matmul: matmul.matmul,
     np.sum: _reduction(reduce.Sum),
     np.mean: _reduction(reduce.Mean),
@@ -91,30 +106,47 @@ _RECORDED: dict[Any, Callable[..., Tensor]] = {
     np.expand_dims: _expand_dims,
     np.broadcast_to: views.expand,
     np.flip: lambda x, axis: join.flip(x, _axes(axis, x)),
+    np.zeros_like: lambda x: wrap(np.zeros_like(x._array)),
+    np.ones_like: lambda x: wrap(np.ones_like(x._array)),
     np.concatenate: lambda parts, axis=0: join.cat([_unwrap(part) for part in parts], axis),
     np.stack: lambda parts, axis=0: join.stack([_unwrap(part) for part in parts], axis),
 }
 
 # Their results are constant almost everywhere, so there is nothing to record.
+_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 _PIECEWISE_CONSTANT = {
-    *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
-    *(
-        np.sign,
-        np.floor,
-        np.floor_divide,
-        np.trunc,
-        np.isnan,
-        np.isinf,
-        np.isfinite,
-        np.argmax,
-        np.all,
-        np.any,
-    ),
-    *(np.zeros_like, np.ones_like, np.shape, np.ndim),
+    *(np.floor, np.floor_divide, np.trunc, np.isnan, np.isinf, np.isfinite),
+    *(np.argmax, np.all, np.any, np.shape, np.ndim),
 }
 
 
+class Mask(np.ndarray[Any, Any]):
+    """A comparison, such as relu's `out > 0`, which remembers the tensor that it was asked of."""
+
+    subject: Tensor | None = None
+
+
+class FlatIn(Pointwise):
+    """out = value, which depends on x only through a comparison
+
+    grad_value = grad
+    grad_x = 0, so that the second derivative of relu is zero instead of missing
+    """
+
+    def forward(self, value: Array, x: Array) -> Array:
+        self.x_shape = x.shape
+        return value.copy("K")
+
+    def backward(self, grad: Array) -> Array:
+        zeros = np.zeros(self.x_shape, grad.dtype)
+        return grad, Traced(wrap(zeros)) if type(grad) is Traced else zeros
+
+
 def _dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if function in _COMPARISONS:
+        mask = np.asarray(function(*map(_values, args), **kwargs)).view(Mask)
+        mask.subject = next(arg.tensor for arg in args if type(arg) is Traced)
+        return mask
     if function in _PIECEWISE_CONSTANT:
         return function(*map(_values, args), **kwargs)
     if function not in _RECORDED:
@@ -122,7 +154,11 @@ def _dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any
             f"create_graph=True cannot differentiate np.{function.__name__} inside an op's backward. "
             "Write it with other NumPy calls, or make it an Op and call that: MyOp()(x)."
         )
-    return Traced(_RECORDED[function](*map(_unwrap, args), **kwargs))
+    result = _RECORDED[function](*map(_unwrap, args), **kwargs)
+    for arg in args:
+        if type(arg) is Mask and arg.subject is not None and arg.subject.requires_grad:
+            result = FlatIn().apply(result, arg.subject)
+    return Traced(result)
 
 
 class Traced(np.lib.mixins.NDArrayOperatorsMixin):
@@ -188,6 +224,9 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     def swapaxes(self, first: int, second: int) -> Traced:
         return Traced(self.tensor.transpose(first, second))
+
+    def squeeze(self, axis: Any) -> Traced:
+        return Traced(self.tensor.squeeze(axis))
 
     def transpose(self, *axes: Any) -> Traced:
         return Traced(self.tensor.permute(*axes))

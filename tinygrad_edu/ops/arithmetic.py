@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
-from tinygrad_edu.ops.operands import Operand, floating, no_bools, promote, scaled, torch_keywords
+from tinygrad_edu.ops.operands import Operand, no_bools, promote, scaled, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -117,23 +116,6 @@ def _power(x: Array, n: float) -> Array:
     return x**n
 
 
-class TensorPow(Pointwise):
-    """out = a ** b
-
-    grad_a = grad * b * a ** (b - 1)
-    grad_b = grad * out * log(a)
-    """
-
-    def forward(self, a: Array, b: Array) -> Array:
-        return np.power(a, b)
-
-    def backward(self, grad: Array, a: Array, b: Array, out: Array) -> Array:
-        # a ** 0 is flat in a, and 0 ** b is flat in b, where the formulas would give 0 * inf.
-        grad_a = np.where(b == 0, 0, grad * b * a ** (b - 1)) if self.needs_grad[0] else None
-        grad_b = grad * np.where((a == 0) & (b >= 0), 0, out * np.log(a)) if self.needs_grad[1] else None
-        return grad_a, grad_b
-
-
 # The functions that users call. `promote` converts two operands to one dtype, by PyTorch's rules.
 
 
@@ -146,15 +128,15 @@ def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
 @torch_keywords
 def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """input - alpha * other"""
-    return subtract(input, other) if alpha == 1 else Sub().apply(*scaled(*promote(input, other), alpha))
+    return subtract(input, other, alpha)
 
 
-def subtract(a: Operand, b: Operand) -> Tensor:
-    """a - b"""
+def subtract(a: Operand, b: Operand, alpha: float = 1) -> Tensor:
+    """a - alpha * b"""
     for operand in (a, b):
         if type(operand) is bool or (is_tensor(operand) and operand._array.dtype.kind == "b"):
             raise RuntimeError("Subtraction with a bool is not supported. To invert a mask, use ~mask.")
-    return Sub().apply(*promote(a, b))
+    return Sub().apply(*(promote(a, b) if alpha == 1 else scaled(*promote(a, b), alpha)))
 
 
 @torch_keywords
@@ -172,28 +154,3 @@ def neg(input: Tensor) -> Tensor:
 def divide(a: Operand, b: Operand) -> Tensor:
     """a / b, which is a float even for integers."""
     return Div().apply(*promote(a, b, to_float=True))
-
-
-@torch_keywords
-def reciprocal(input: Tensor) -> Tensor:
-    """1 / input"""
-    return named("ReciprocalBackward0", Div().apply(1, floating(input)))
-
-
-@torch_keywords
-def pow(input: Operand, exponent: Operand) -> Tensor:
-    """input ** exponent"""
-    base, power = promote(input, exponent)
-    if is_tensor(exponent) or not isinstance(exponent, int | float | np.number):
-        if not is_tensor(base):
-            base = power.new_tensor(base)
-        return named("PowBackward1" if is_tensor(input) else "PowBackward2", TensorPow().apply(base, power))
-    if exponent < 0 and not base.is_floating_point():
-        raise RuntimeError("Integers to negative integer powers are not allowed. Convert with .float().")
-    return Pow().apply(base, power.item() if is_tensor(power) else power)
-
-
-@torch_keywords
-def square(input: Tensor) -> Tensor:
-    """input ** 2"""
-    return pow(input, 2)

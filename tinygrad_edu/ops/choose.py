@@ -83,9 +83,10 @@ class Clamp(Pointwise):
         return raised if high is None else np.minimum(raised, high)
 
     def backward(self, grad: Array, x: Array, low: Array, high: Array) -> Array:
+        in_order = low is None or high is None or low < high
         low, high = -np.inf if low is None else low, np.inf if high is None else high
         grad_x = keep_where((low <= x) & (x <= high), grad)
-        grad_low = keep_where((x < low) & (low < high), grad) if self.needs_grad[1] else None
+        grad_low = keep_where((x < low) & in_order, grad) if self.needs_grad[1] else None
         grad_high = keep_where((x > high) | (low > high), grad) if self.needs_grad[2] else None
         return grad_x, grad_low, grad_high
 
@@ -146,14 +147,17 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
         None if bound is None else as_operand(bound, dtype) if is_tensor(bound) else storable(bound, dtype)
         for bound in (min, max)
     )
-    return Clamp().apply(as_operand(input, dtype), low, high)
+    result = Clamp().apply(as_operand(input, dtype), low, high)
+    return named("ClampBackward0", result) if is_tensor(low) or is_tensor(high) else result
 
 
+@torch_keywords
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
     """Raise each element to at least `min`."""
     return named("ClampMinBackward0", clamp(input, min=min))
 
 
+@torch_keywords
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
     """Lower each element to at most `max`."""
     return named("ClampMaxBackward0", clamp(input, max=max))
@@ -173,7 +177,7 @@ def _triangle(input: Tensor, diagonal: int, lower: bool) -> Tensor:
         raise RuntimeError("tril and triu: input tensor must have at least 2 dimensions")
     rows, columns = input.shape[-2:]
     keep = np.tri(rows, columns, diagonal, bool) if lower else ~np.tri(rows, columns, diagonal - 1, bool)
-    return Where().apply(wrap(keep), input, False)
+    return Where().apply(wrap(keep), input.contiguous(), False)
 
 
 @torch_keywords

@@ -85,6 +85,18 @@ def bitwise_xor(input: Operand, other: Operand) -> Tensor:
 
 
 @torch_keywords
+def bitwise_left_shift(input: Operand, other: Operand) -> Tensor:
+    """input << other"""
+    return _bitwise(np.left_shift, input, other)
+
+
+@torch_keywords
+def bitwise_right_shift(input: Operand, other: Operand) -> Tensor:
+    """input >> other"""
+    return _bitwise(np.right_shift, input, other)
+
+
+@torch_keywords
 def bitwise_not(input: Tensor) -> Tensor:
     """~input"""
     if tensor_only(input).is_floating_point():
@@ -110,6 +122,7 @@ def logical_xor(input: Tensor, other: Tensor) -> Tensor:
     return constant(np.logical_xor, tensor_only(input), tensor_only(other))
 
 
+@torch_keywords
 def logical_not(input: Tensor) -> Tensor:
     """Where the elements are zero."""
     return constant(np.logical_not, tensor_only(input))
@@ -150,7 +163,9 @@ def equal(input: Tensor, other: Tensor) -> bool:
     return tensor_only(input).shape == tensor_only(other).shape and bool(eq(input, other)._array.all())
 
 
-def isin(elements: Tensor, test_elements: Operand, *, invert: bool = False) -> Tensor:
+def isin(
+    elements: Tensor, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
+) -> Tensor:
     """Where the elements are among `test_elements`."""
     return constant(np.isin, *promote(elements, test_elements), False, invert)
 
@@ -158,7 +173,7 @@ def isin(elements: Tensor, test_elements: Operand, *, invert: bool = False) -> T
 def _truth(reduce: Any, x: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     axes = () if dim in ((), []) else as_axes(dim, tensor_only(x).ndim)
     dtype = np.uint8 if x._array.dtype == np.uint8 else np.bool_
-    return constant(lambda values: reduce(values, axis=axes, keepdims=keepdim).astype(dtype), x)
+    return constant(lambda values: reduce(values, axis=axes, keepdims=keepdim).astype(dtype, "C"), x)
 
 
 @torch_keywords

@@ -11,6 +11,7 @@ from tinygrad_edu.autograd.aliasing import exposed
 from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.devices import require_cpu
+from tinygrad_edu.ops.layout import contiguous_format
 from tinygrad_edu.ops.operands import convert
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ def to(
     dtype: Any = None,
     non_blocking: bool = False,
     copy: bool = False,
+    memory_format: Any = None,
 ) -> Tensor:
     """Convert to a dtype, or to that of another tensor. A device may be named too, if it is the CPU."""
     for target in targets:
@@ -106,6 +108,8 @@ def to(
             device = target
     require_cpu(device)
     result = self if dtype is None else convert(self, dtypes.as_dtype(dtype))
+    if memory_format == contiguous_format:
+        result = result.contiguous()
     return result.clone() if copy and result is self else result
 
 

@@ -22,7 +22,12 @@ def _long(array: Array) -> Tensor:
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """The positions of the nonzero elements: one row each, or with `as_tuple` one tensor per dimension."""
     values = tensor_only(input)._array
-    return tuple(map(_long, np.atleast_1d(values).nonzero())) if as_tuple else _long(np.argwhere(values))
+    return tuple(map(_long, np.atleast_1d(values).nonzero())) if as_tuple else argwhere(input)
+
+
+def argwhere(input: Tensor) -> Tensor:
+    """The positions of the nonzero elements, one row each."""
+    return _long(np.argwhere(tensor_only(input)._array))
 
 
 @torch_keywords
@@ -40,7 +45,9 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """The distinct values in order, and optionally where each element went and how often each occurs."""
-    axis = None if dim is None else as_axis(dim, tensor_only(input).ndim)
+    if dim is not None and tensor_only(input).size(dim) and not input.numel():
+        raise RuntimeError("unique cannot compare slices that have no elements")
+    axis = None if dim is None else as_axis(dim, input.ndim)
     values, inverse, counts = np.unique(
         tensor_only(input)._array, return_inverse=True, return_counts=True, axis=axis, equal_nan=False
     )
@@ -71,6 +78,9 @@ class Histogram(NamedTuple):
     hist: Tensor
     bin_edges: Tensor
 
+    def __repr__(self) -> str:
+        return f"torch.return_types.histogram(\nhist={self.hist!r},\nbin_edges={self.bin_edges!r})"
+
 
 def histogram(
     input: Tensor,
@@ -99,13 +109,15 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Ten
 def searchsorted(
     sorted_sequence: Tensor, input: Any, *, right: bool = False, side: str | None = None
 ) -> Tensor:
-    """Where each value would go in a sorted vector."""
-    if tensor_only(sorted_sequence).ndim != 1:
-        raise NotImplementedError("searchsorted supports only a 1-d sorted_sequence")
-    values = input._array if is_tensor(input) else input
-    return _long(
-        np.searchsorted(sorted_sequence._array, values, "right" if right or side == "right" else "left")
-    )
+    """Where each value would go in a sorted vector, or in the matching row of a stack of them."""
+    rows, values = tensor_only(sorted_sequence)._array, input._array if is_tensor(input) else input
+    end: Any = "right" if right or side == "right" else "left"
+    if rows.ndim == 1:
+        return _long(np.searchsorted(rows, values, end))
+    if not rows.ndim or rows.shape[:-1] != np.shape(values)[:-1]:
+        raise RuntimeError("searchsorted needs a vector, or tensors that differ only in their last dimension")
+    found = [np.searchsorted(rows[row], values[row], end) for row in np.ndindex(rows.shape[:-1])]
+    return _long(np.reshape(found, values.shape))
 
 
 def bucketize(input: Any, boundaries: Tensor, *, right: bool = False) -> Tensor:

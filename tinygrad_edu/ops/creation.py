@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_edu import dtypes
+from tinygrad_edu.autograd.aliasing import exposed
 from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.devices import require_cpu
+from tinygrad_edu.ops.layout import contiguous_format, laid_out_like, order_of_copy, strided
 from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
 from tinygrad_edu.size import Size
 
@@ -20,11 +22,17 @@ if TYPE_CHECKING:
 
 
 def new_leaf(
-    array: Array, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+    array: Array,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    layout: Any = None,
 ) -> Tensor:
     """A new array as a tensor. These are the options that every function here takes."""
     if device is not None:
         require_cpu(device)
+    if layout is not None and layout != strided:
+        raise TypeError(f"layout={layout!r} is not supported: every tensor is torch.strided")
     return wrap(array).requires_grad_() if requires_grad else wrap(array)
 
 
@@ -54,7 +62,9 @@ def _inferred_dtype(data: Any) -> dtypes.dtype:
     samples = {type(item): item for item in data}
     if not all(issubclass(kind, int | float | np.generic) for kind in samples):
         if str in samples:
-            raise ValueError(f"a tensor holds numbers, not text such as {samples[str]!r}")
+            raise (ValueError if len(samples) == 1 else TypeError)(
+                f"a tensor holds numbers, not text such as {samples[str]!r}"
+            )
         samples = dict(enumerate(data))  # type: ignore[arg-type]
     found = {_inferred_dtype(item) for item in samples.values()}
     common = found.pop() if found else dtypes.get_default_dtype()
@@ -81,17 +91,17 @@ _NUMBERS = {bool, int, float}
 def to_array(data: Any, dtype: Any = None) -> Array:
     """A copy of a number, nested lists, an array or a tensor, as an ndarray of PyTorch's choice of dtype."""
     if is_tensor(data):
-        data = data._array
-    if isinstance(data, np.ndarray) and (dtype is None or data.dtype.kind not in "biuf"):
-        return np.array(data, dtypes.from_numpy_dtype(data.dtype).numpy, order="C")
-    inferred = None if isinstance(data, np.ndarray) else _inferred_dtype(data)
-    wanted = dtypes.as_dtype(dtype, inferred).numpy
+        data = exposed(data)
+    if isinstance(data, np.ndarray):
+        converts = dtype is not None and data.dtype.kind in "biuf"
+        wanted = (dtypes.as_dtype(dtype) if converts else dtypes.from_numpy_dtype(data.dtype)).numpy
+        return quietly().run(np.array, data, wanted, order=order_of_copy(data))
+    wanted = dtypes.as_dtype(dtype, _inferred_dtype(data)).numpy
     try:
-        return quietly().run(np.array, _without_tensors(data), wanted, order="C")
+        return quietly().run(np.array, _without_tensors(data), wanted)
     except OverflowError as error:
-        raise RuntimeError(
-            f"a value cannot be converted to type {wanted} without overflow: {error}"
-        ) from None
+        kind = ValueError if wanted == np.int64 else RuntimeError
+        raise kind(f"a value cannot be converted to type {wanted} without overflow: {error}") from None
 
 
 def tensor(data: Any, *, dtype: Any = None, **options: Any) -> Tensor:
@@ -150,14 +160,23 @@ def like(input: Tensor, options: dict[str, Any]) -> dict[str, Any]:
     return options | {"dtype": options.get("dtype") or tensor_only(input).dtype}
 
 
+def made_like(make: Callable[..., Tensor], input: Tensor, options: dict[str, Any]) -> Tensor:
+    """`make(size=input.shape)`, with the dtype of `input` and the same order of axes in memory."""
+    keeps_order = options.pop("memory_format", None) != contiguous_format
+    made = make(size=tensor_only(input)._array.shape, **like(input, options))
+    if keeps_order and not input.is_contiguous():
+        made._array = laid_out_like(input._array, made._array)
+    return made
+
+
 def zeros_like(input: Tensor, **options: Any) -> Tensor:
     """Zeros, with the shape and dtype of `input`."""
-    return zeros(tensor_only(input).shape, **like(input, options))
+    return made_like(zeros, input, options)
 
 
 def ones_like(input: Tensor, **options: Any) -> Tensor:
     """Ones, with the shape and dtype of `input`."""
-    return ones(tensor_only(input).shape, **like(input, options))
+    return made_like(ones, input, options)
 
 
 def empty_like(input: Tensor, **options: Any) -> Tensor:
@@ -167,7 +186,7 @@ def empty_like(input: Tensor, **options: Any) -> Tensor:
 
 def full_like(input: Tensor, fill_value: Any, **options: Any) -> Tensor:
     """`fill_value` everywhere, with the shape and dtype of `input`."""
-    return full(tensor_only(input).shape, fill_value, **like(input, options))
+    return made_like(full, input, options | {"fill_value": fill_value})
 
 
 def new_zeros(input: Tensor, *sizes: Any, **options: Any) -> Tensor:
@@ -209,9 +228,11 @@ def eye(n: int, m: int | None = None, *, dtype: Any = None, **options: Any) -> T
 
 
 @torch_keywords
-def arange(start: Any = 0, end: Any = None, step: Any = 1, *, dtype: Any = None, **options: Any) -> Tensor:
+def arange(start: Any = None, end: Any = None, step: Any = 1, *, dtype: Any = None, **options: Any) -> Tensor:
     """The numbers from `start` up to, but without, `end`."""
-    start, end, step = map(as_number, (0, start, step) if end is None else (start, end, step))
+    start, end, step = map(
+        as_number, (0, start, step) if end is None else (0 if start is None else start, end, step)
+    )
     if step == 0 or (end - start) * step < 0 or not math.isfinite(end - start):
         raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
     whole = not any(isinstance(number, float) for number in (start, end, step))
@@ -239,3 +260,13 @@ def logspace(
     """`steps` numbers from base**start to base**end, evenly spaced on a log scale."""
     exponents = linspace(start, end, steps, dtype=dtypes.float64)._array
     return new_leaf((base**exponents).astype(dtypes.as_dtype(dtype).numpy), **options)
+
+
+def tril_indices(row: int, col: int, offset: int = 0) -> Tensor:
+    """The rows and the columns of the lower triangle of a matrix."""
+    return wrap(np.array(np.tril_indices(row, offset, col), np.int64))
+
+
+def triu_indices(row: int, col: int, offset: int = 0) -> Tensor:
+    """The rows and the columns of the upper triangle of a matrix."""
+    return wrap(np.array(np.triu_indices(row, offset, col), np.int64))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import string
 from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.ops.operands import same_dtype, tensor_only
+from tinygrad_edu.autograd.names import named
+from tinygrad_edu.ops.operands import as_axes, same_dtype, tensor_only
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -28,12 +30,44 @@ def einsum(equation: str, *operands: Any) -> Tensor:
                     f"einsum(): subscript {label} has size {size}, but {sizes[label]} elsewhere"
                 )
     result, labels = terms.pop(0)
+    if not terms:
+        summed = [label for label in labels if label not in output]
+        result = result.permute([labels.index(label) for label in output + summed])
+        return result.sum(list(range(len(output), result.ndim))) if summed else result
     while terms:
         other, other_labels = terms.pop(0)
         needed = {*output, *(label for _, later in terms for label in later)}
         result, labels = _contract(result, labels, other, other_labels, needed)
-    result, labels = _sum_unless(result, labels, output)
-    return result.permute([labels.index(label) for label in output])
+    return named("ViewBackward0", result.permute([labels.index(label) for label in output]).contiguous())
+
+
+def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
+    """Sum over the last `dims` dimensions of `a` and the first of `b`, or over two lists of dimensions."""
+    if isinstance(dims, int):
+        if not 0 <= dims <= min(a.ndim, b.ndim):
+            raise RuntimeError(
+                f"tensordot cannot sum over {dims} dimensions of {a.ndim}D and {b.ndim}D tensors"
+            )
+        dims = list(range(a.ndim - dims, a.ndim)), list(range(dims))
+    left, right = list(string.ascii_lowercase[: a.ndim]), list(string.ascii_uppercase[: b.ndim])
+    a_axes, b_axes = (
+        as_axes(each, x.ndim) if each != [] else () for each, x in zip(dims, (a, b), strict=True)
+    )
+    if len(a_axes) != len(b_axes):
+        raise RuntimeError("tensordot: both dimension lists should have the same length")
+    for a_axis, b_axis in zip(a_axes, b_axes, strict=True):
+        right[b_axis] = left[a_axis]
+    kept = [label for label in left + right if (label in left) != (label in right)]
+    return einsum(f"{''.join(left)},{''.join(right)}->{''.join(kept)}", a, b)
+
+
+def inner(input: Tensor, other: Tensor) -> Tensor:
+    """Sum the products along the last dimension of each."""
+    if not (input.ndim and other.ndim):
+        return input * other
+    if input.shape[-1] != other.shape[-1]:
+        raise RuntimeError(f"inner(): the last sizes of {list(input.shape)} and {list(other.shape)} differ")
+    return tensordot(input, other, ([-1], [-1]))
 
 
 def _parse(equation: str, ranks: list[int]) -> tuple[list[Labels], Labels]:

@@ -248,6 +248,32 @@ class Tanh(Pointwise):
         return grad * (1 - out * out)
 
 
+class Asinh(Pointwise):
+    """out = arcsinh(x)
+
+    grad_x = grad / sqrt(x**2 + 1)
+    """
+
+    def forward(self, x: Array) -> Array:
+        return np.arcsinh(x)
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        return grad / np.sqrt(x * x + 1)
+
+
+class Acosh(Pointwise):
+    """out = arccosh(x)
+
+    grad_x = grad / sqrt(x**2 - 1)
+    """
+
+    def forward(self, x: Array) -> Array:
+        return np.arccosh(x)
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        return grad / np.sqrt(x * x - 1)
+
+
 class Atanh(Pointwise):
     """out = arctanh(x)
 
@@ -419,6 +445,18 @@ def cosh(input: Tensor) -> Tensor:
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent."""
     return Tanh().apply(floating(input))
+
+
+@torch_keywords
+def asinh(input: Tensor) -> Tensor:
+    """The inverse hyperbolic sine."""
+    return Asinh().apply(floating(input))
+
+
+@torch_keywords
+def acosh(input: Tensor) -> Tensor:
+    """The inverse hyperbolic cosine."""
+    return Acosh().apply(floating(input))
 
 
 @torch_keywords

@@ -27,7 +27,7 @@ class GetItem(Indexed):
     def forward(self, x: Array) -> Array:
         self.input_shape = x.shape
         if len(self.index) == 1 and type(rows := self.index[0]) is np.ndarray and rows.dtype.kind == "i":
-            return x.take(rows, axis=0) if x.flags.c_contiguous else x[rows]  # take is the faster
+            return x.take(rows, axis=0) if x.ndim and x.flags.c_contiguous else x[rows]  # take is the faster
         return x[self.index]
 
     def backward(self, grad: Array) -> Array:

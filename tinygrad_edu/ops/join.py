@@ -116,20 +116,39 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return Stack(axis).apply(*parts)
 
 
+def atleast_1d(input: Tensor) -> Tensor:
+    """A single number as a vector, and anything else as it is."""
+    return input if tensor_only(input)._array.ndim else input.reshape(1)
+
+
+def atleast_2d(input: Tensor) -> Tensor:
+    """A number or a vector as a matrix of one row, and anything else as it is."""
+    return input if tensor_only(input)._array.ndim > 1 else input.reshape(1, input.numel())
+
+
+@torch_keywords
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors side by side."""
-    parts = [x if x.ndim else x.reshape(1) for x in tensors]
+    parts = [atleast_1d(x) for x in tensors]
     return cat(parts, int(bool(parts) and parts[0].ndim > 1))
 
 
+@torch_keywords
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors one above another."""
-    return cat([x if x.ndim > 1 else x.reshape(1, -1) for x in tensors])
+    return cat([atleast_2d(x) for x in tensors])
 
 
+@torch_keywords
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along the third dimension."""
+    return cat([x if x.ndim > 2 else atleast_2d(x).unsqueeze(2) for x in tensors], 2)
+
+
+@torch_keywords
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors side by side, with each vector as a column."""
-    return cat([x if x.ndim > 1 else x.reshape(-1, 1) for x in tensors], 1)
+    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in tensors], 1)
 
 
 def flip(input: Tensor, *axes: Any, dims: Any = None) -> Tensor:
@@ -138,10 +157,28 @@ def flip(input: Tensor, *axes: Any, dims: Any = None) -> Tensor:
     return Flip(as_axes(chosen, tensor_only(input).ndim) if chosen else ()).apply(input)
 
 
+def flipud(input: Tensor) -> Tensor:
+    """A copy with its rows in reverse order."""
+    return flip(input, 0)
+
+
+def fliplr(input: Tensor) -> Tensor:
+    """A copy with its columns in reverse order."""
+    return flip(input, 1)
+
+
+def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
+    """A copy, turned anticlockwise by `k` right angles in the plane of two dimensions."""
+    if len(dims) != 2 or tensor_only(input).ndim < 2 or len(as_axes(dims, input.ndim)) != 2:
+        raise RuntimeError(f"rot90 needs two dimensions, but got {dims} of a {input.ndim}D tensor")
+    flipped = flip(input, [(), dims[1:], dims, dims[:1]][k % 4])
+    return named("Rot90Backward0", flipped.transpose(*dims) if k % 2 else flipped)
+
+
 def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None) -> Tensor:
     """Shift elements along `dims`, and bring those that fall off the end round to the start."""
     if dims is None:
-        return roll(input.reshape(-1), shifts, 0).reshape(input.shape)
+        return named("RollBackward0", roll(input.reshape(-1), shifts, 0).reshape(input.shape))
     steps, chosen = as_sizes((shifts,)), as_sizes((dims,))
     if len(steps) != len(chosen):
         raise RuntimeError(f"shifts and dimensions must align. shifts: {len(steps)}, dims: {len(chosen)}")
@@ -151,9 +188,9 @@ def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] |
     return named("RollBackward0", input)
 
 
-def repeat(input: Tensor, *repeats: Any) -> Tensor:
+def repeat(input: Tensor, *sizes: Any, repeats: Any = None) -> Tensor:
     """Tile the whole tensor, the given number of times along each dimension."""
-    counts = as_sizes(repeats)
+    counts = as_sizes(sizes if repeats is None else (repeats,))
     if len(counts) < input.ndim or min(counts, default=0) < 0:
         raise RuntimeError(
             f"repeat needs a count of 0 or more for each of the {input.ndim} dims, not {counts}"
@@ -164,14 +201,20 @@ def repeat(input: Tensor, *repeats: Any) -> Tensor:
     return named("RepeatBackward0", tiled.reshape([count * size for count, size in pairs]))
 
 
-def tile(input: Tensor, *dims: Any) -> Tensor:
+def tile(input: Tensor, *sizes: Any, dims: Any = None) -> Tensor:
     """`repeat`, where missing counts are 1."""
-    counts = as_sizes(dims)
+    counts = as_sizes(sizes if dims is None else (dims,))
     return repeat(input, (1,) * (input.ndim - len(counts)) + counts)
 
 
 @torch_keywords
-def repeat_interleave(input: Tensor, repeats: int | Tensor | None = None, dim: int | None = None) -> Tensor:
+def repeat_interleave(
+    input: Tensor,
+    repeats: int | Tensor | None = None,
+    dim: int | None = None,
+    *,
+    output_size: int | None = None,
+) -> Tensor:
     """Repeat each element in place: [1, 2] becomes [1, 1, 2, 2]."""
     if repeats is None:
         input, repeats = input.new_tensor(range(len(input))), input
@@ -179,7 +222,11 @@ def repeat_interleave(input: Tensor, repeats: int | Tensor | None = None, dim: i
     counts, length = np.asarray(repeats._array if is_tensor(repeats) else repeats), x.size(dim or 0)
     if counts.dtype.kind != "i" or counts.ndim > 1 or counts.size not in (1, length) or (counts < 0).any():
         raise RuntimeError(f"repeats must be one count, or a count for each of the {length} elements")
-    return GetItem(on_axis(as_axis(dim or 0, x.ndim), np.repeat(np.arange(length), counts))).apply(x)
+    positions = np.repeat(np.arange(length), counts)
+    if output_size not in (None, len(positions)):
+        raise RuntimeError(f"output_size is {output_size}, but the repeats add up to {len(positions)}")
+    result = GetItem(on_axis(as_axis(dim or 0, x.ndim), positions)).apply(x)
+    return named("IndexSelectBackward0" if is_tensor(repeats) else "ViewBackward0", result)
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
@@ -192,3 +239,8 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
     shape = [x.numel() for x in vectors]
     grids = [x.reshape(-1, *[1] * (len(shape) - 1 - axis)).expand(shape) for axis, x in enumerate(vectors)]
     return tuple(grid.transpose(0, 1) if indexing == "xy" and len(shape) > 1 else grid for grid in grids)
+
+
+def cartesian_prod(*tensors: Tensor) -> Tensor:
+    """Every way of taking one element from each vector, a row each."""
+    return tensors[0] if len(tensors) == 1 else stack([grid.flatten() for grid in meshgrid(*tensors)], 1)

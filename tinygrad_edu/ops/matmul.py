@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op
-from tinygrad_edu.ops.operands import no_bools, same_dtype, tensor_only, torch_keywords
+from tinygrad_edu.ops.operands import no_bools, promote, same_dtype, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -52,7 +54,14 @@ class MatVec(Op):
 @torch_keywords
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """input @ other. A vector counts as a row on the left or a column on the right; leading dims broadcast."""
-    left, right = no_bools(input, "matmul")._array.shape, tensor_only(other)._array.shape
+    return product(tensor_only(input), other)
+
+
+def product(input: Tensor, other: Tensor) -> Tensor:
+    """The @ operator, which also takes a NumPy array on its right."""
+    if isinstance(other, np.ndarray):
+        input, other = promote(input, other)
+    left, right = input._array.shape, tensor_only(other)._array.shape
     if not left or not right:
         raise RuntimeError(
             f"both arguments to matmul need to be at least 1D, not {len(left)}D and {len(right)}D"
@@ -64,16 +73,16 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
             f"mat1 and mat2 shapes cannot be multiplied ({shapes}): the first has {left[-1]} columns "
             f"and the second has {inner} rows."
         )
-    same_dtype("matmul", input, other)
+    same_dtype("matmul", no_bools(input, "matmul"), other)
     if len(left) > 2 and len(right) <= 2:  # one tall product is faster than a stack of small ones
-        product = matmul(input.flatten(0, -2), other)
-        return named("UnsafeViewBackward0", product.reshape(left[:-1] + right[1:]))
+        tall = product(input.flatten(0, -2), other)
+        return named("UnsafeViewBackward0", tall.reshape(left[:-1] + right[1:]))
     if len(right) == 1:
         return MatVec().apply(input, other)
     if len(left) == 1:
         return named("SqueezeBackward4", MatMul().apply(input.unsqueeze(0), other).squeeze(-2))
-    product = MatMul().apply(input, other)
-    return product if len(right) == 2 else named("UnsafeViewBackward0", product)
+    result = MatMul().apply(input, other)
+    return result if len(right) == 2 else named("UnsafeViewBackward0", result)
 
 
 def _check_ranks(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> None:
@@ -121,10 +130,42 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return input.unsqueeze(1) * vec2
 
 
+def _add_product(input: Tensor, matrices: Tensor, beta: float, alpha: float) -> Tensor:
+    same_dtype("addmm", input, matrices)
+    offset = input.expand(matrices.shape)
+    return alpha * matrices + beta * (offset if beta else offset.nan_to_num(0, 0, 0))  # beta=0 ignores NaN
+
+
 @torch_keywords
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """beta * input + alpha * (mat1 @ mat2)"""
-    product = mm(mat1, mat2)
-    same_dtype("addmm", input, product)
-    offset = input.expand(product.shape)
-    return named("AddmmBackward0", alpha * product + beta * offset if beta else alpha * product)
+    return named("AddmmBackward0", _add_product(input, mm(mat1, mat2), beta, alpha))
+
+
+@torch_keywords
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`addmm` for stacks of matrices."""
+    return named("BaddbmmBackward0", _add_product(input, bmm(batch1, batch2), beta, alpha))
+
+
+@torch_keywords
+def kron(input: Tensor, other: Tensor) -> Tensor:
+    """The Kronecker product: a copy of `other` for each element of `input`, scaled by it."""
+    rank = max(input.ndim, other.ndim)
+    left, right = ((1,) * (rank - x.ndim) + x.shape for x in (input, other))
+    blocks = input.reshape([n for size in left for n in (size, 1)])
+    blocks = blocks * other.reshape([n for size in right for n in (1, size)])
+    return blocks.contiguous().view([a * b for a, b in zip(left, right, strict=True)])
+
+
+@torch_keywords
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    """The cross product along `dim`, which is by default the first dimension of size 3."""
+    dim = (*input.shape, 3).index(3) % max(input.ndim, 1) if dim is None else dim
+    if input.ndim != other.ndim or not input.ndim or (input.size(dim), other.size(dim)) != (3, 3):
+        raise RuntimeError(
+            f"cross needs vectors of size 3, but got {list(input.shape)} and {list(other.shape)}"
+        )
+    same_dtype("cross", input, other)
+    result = input.roll(-1, dim) * other.roll(1, dim) - input.roll(1, dim) * other.roll(-1, dim)
+    return named("LinalgCrossBackward0", result)

@@ -8,11 +8,13 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
+from tinygrad_edu.ops.decompositions import Solve, singular_value_norm
 from tinygrad_edu.ops.items import SetItem
 from tinygrad_edu.ops.operands import (
     Dims,
     as_axes,
     floats_only,
+    matrices_only,
     same_dtype,
     tensor_only,
     torch_keywords,
@@ -22,21 +24,6 @@ from tinygrad_edu.ops.statistics import vector_norm
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
-
-
-class Solve(Op):
-    """out = the x for which a @ x = b
-
-    grad_b = solve(a.T, grad)
-    grad_a = -grad_b @ out.T
-    """
-
-    def forward(self, a: Array, b: Array) -> Array:
-        return np.linalg.solve(a, b)
-
-    def backward(self, grad: Array, a: Array, out: Array) -> Array:
-        grad_b = Solve()(a.mT, grad)
-        return -grad_b @ out.mT, grad_b
 
 
 class Pinv(Op):
@@ -79,39 +66,88 @@ class Det(Op):
         return grad[..., None, None] * signs * minors
 
 
-def _matrices(a: Tensor, name: str, square: bool = True) -> Tensor:
-    if floats_only(a, name).ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
-        raise RuntimeError(f"{name} needs {'square ' * square}matrices, but got shape {list(a.shape)}")
-    return a
+class LogAbsDet(Op):
+    """out = log(|det(a)|)
+
+    grad_a = grad * inv(a).T
+    """
+
+    label = "LinalgSlogdetBackward0"
+
+    def forward(self, a: Array) -> Array:
+        return np.linalg.slogdet(a).logabsdet
+
+    def backward(self, grad: Array, a: Array) -> Array:
+        return grad[..., None, None] * Solve()(a.mT, np.eye(a.shape[-1], dtype=a.dtype))
 
 
 @torch_keywords
 def solve(A: Tensor, B: Tensor) -> Tensor:
     """The X for which A @ X = B."""
-    same_dtype("solve", _matrices(A, "solve"), B)
+    same_dtype("solve", matrices_only(A, "solve"), B)
     if B.ndim == 1 or B.shape == A.shape[:-1]:
-        return Solve().apply(A, B.unsqueeze(-1)).squeeze(-1)
+        return named("LinalgSolveExBackward0", Solve().apply(A, B.unsqueeze(-1)).squeeze(-1))
     return Solve().apply(A, B)
 
 
 @torch_keywords
 def inv(A: Tensor) -> Tensor:
     """The inverse of a square matrix."""
-    identity = np.eye(_matrices(A, "inv").shape[-1], dtype=A._array.dtype)
+    identity = np.eye(matrices_only(A, "inv").shape[-1], dtype=A._array.dtype)
     return named("LinalgInvExBackward0", Solve().apply(A, identity))
 
 
 @torch_keywords
 def pinv(A: Tensor, rcond: float | None = None, *, rtol: float | None = None) -> Tensor:
     """The pseudo-inverse. Singular values below `rtol` times the largest count as zero."""
-    default = max(_matrices(A, "pinv", square=False).shape[-2:]) * float(np.finfo(A._array.dtype).eps)
+    default = max(matrices_only(A, "pinv", square=False).shape[-2:]) * float(np.finfo(A._array.dtype).eps)
     return Pinv(next(limit for limit in (rtol, rcond, default) if limit is not None)).apply(A)
 
 
 @torch_keywords
 def det(A: Tensor) -> Tensor:
     """The determinant of a square matrix."""
-    return Det().apply(_matrices(A, "det"))
+    return Det().apply(matrices_only(A, "det"))
+
+
+def logdet(input: Tensor) -> Tensor:
+    """log(det(input)), without the overflow of a large determinant."""
+    sign, size = slogdet(input)
+    return size.masked_fill(sign < 0, np.nan)
+
+
+def slogdet(A: Tensor) -> SignAndLog:
+    """The sign of the determinant, and the log of its size."""
+    return SignAndLog(
+        wrap(np.asarray(np.linalg.slogdet(matrices_only(A, "slogdet")._array).sign)), LogAbsDet().apply(A)
+    )
+
+
+def matrix_power(input: Tensor, n: int) -> Tensor:
+    """The product of `n` copies of a square matrix, or of its inverse if `n` is negative."""
+    if tensor_only(input).ndim < 2 or input.shape[-1] != input.shape[-2]:
+        raise RuntimeError(f"matrix_power needs square matrices, but got shape {list(input.shape)}")
+    if n < 0:
+        return matrix_power(inv(input), -n)
+    if n == 0:
+        return diag_embed(input.diagonal(0, -2, -1) ** 0)
+    if n == 1:
+        return input.clone()
+    even_part = matrix_power(input @ input, n // 2)
+    return even_part @ input if n % 2 else even_part
+
+
+def matrix_rank(A: Tensor, *, rtol: float | None = None) -> Tensor:
+    """How many singular values are above `rtol` times the largest."""
+    rank = np.linalg.matrix_rank(matrices_only(A, "matrix_rank", square=False)._array, rtol=rtol)
+    return wrap(np.asarray(rank, np.int64))
+
+
+class SignAndLog(NamedTuple):
+    """What `slogdet` returns."""
+
+    sign: Tensor
+    logabsdet: Tensor
 
 
 class LeastSquares(NamedTuple):
@@ -125,18 +161,19 @@ class LeastSquares(NamedTuple):
 
 def lstsq(A: Tensor, B: Tensor, rcond: float | None = None) -> LeastSquares:
     """The shortest X that brings A @ X closest to B."""
-    same_dtype("lstsq", _matrices(A, "lstsq", square=False), B)
+    same_dtype("lstsq", matrices_only(A, "lstsq", square=False), B)
+    if A.ndim - B.ndim not in (0, 1):
+        raise RuntimeError(f"lstsq: B must have as many dimensions as A or one fewer, but has {B.ndim}")
     inverse = pinv(A, rcond)
     solution = (inverse @ B.unsqueeze(-1)).squeeze(-1) if B.shape == A.shape[:-1] else inverse @ B
-    rank = wrap(np.asarray(np.linalg.matrix_rank(A._array, rtol=rcond), np.int64))
-    return LeastSquares(solution, A.new_empty(0), rank, A.new_empty(0))
+    return LeastSquares(solution, A.new_empty(0), matrix_rank(A, rtol=rcond), A.new_empty(0))
 
 
 @torch_keywords
 def norm(A: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """A vector norm over one dimension, or a matrix norm over two."""
     x = floats_only(with_dtype(A, dtype), "norm")
-    axes = as_axes(dim, x.ndim)
+    axes = as_axes(dim, x.ndim) or (0,) * (dim is not None)
     if (dim is not None or ord is not None) and len(axes) not in (1, 2):
         raise RuntimeError(f"linalg.norm with ord or dim works on 1 or 2 dimensions, but got {len(axes)}")
     if ord is None or (ord == "fro" and len(axes) == 2):
@@ -144,7 +181,7 @@ def norm(A: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *,
     if len(axes) == 1 and not isinstance(ord, str):
         return vector_norm(x, ord, axes, keepdim)
     if len(axes) == 2 and ord in (2, -2, "nuc"):
-        raise NotImplementedError(f"linalg.norm(ord={ord!r}) of a matrix is not supported")
+        return singular_value_norm(x, ord, axes, keepdim)
     if ord not in (1, -1, np.inf, -np.inf):
         raise RuntimeError(f"linalg.norm: order {ord!r} is not valid here")
     sums = x.abs().sum(axes[0] if abs(ord) == 1 else axes[1], keepdim=True)
@@ -155,12 +192,18 @@ def norm(A: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *,
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     """The diagonal of a matrix, or a matrix with this vector on its diagonal."""
     if tensor_only(input).ndim == 2:
-        return input.diagonal(diagonal).clone()
+        return named("DiagonalBackward0_copy", input.diagonal(diagonal).clone())
     if input.ndim != 1:
         raise RuntimeError(f"diag(): Supports 1D or 2D tensors. Got {input.ndim}D")
-    steps, size = np.arange(len(input)), len(input) + abs(diagonal)
-    index = (steps + max(-diagonal, 0), steps + max(diagonal, 0))
-    return named("DiagEmbedBackward0", SetItem(index).apply(input.new_zeros(size, size), input))
+    return diag_embed(input, diagonal)
+
+
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    """Matrices with the last dimension of `input` on their diagonals."""
+    steps, size = np.arange(tensor_only(input).size(-1)), input.size(-1) + abs(offset)
+    index = (..., steps + max(-offset, 0), steps + max(offset, 0))
+    matrices = SetItem(index).apply(input.new_zeros((*input.shape[:-1], size, size)), input)
+    return named("DiagEmbedBackward0", matrices.movedim((-2, -1), (dim1, dim2)).contiguous())
 
 
 def trace(input: Tensor) -> Tensor:

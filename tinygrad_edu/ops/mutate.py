@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from tinygrad_edu.autograd.failures import fits_into, quietly
 from tinygrad_edu.autograd.op import is_tensor, wrap
 from tinygrad_edu.autograd.storage import mark_written
 from tinygrad_edu.ops import arithmetic, rounding
+from tinygrad_edu.ops.creation import as_shape
 from tinygrad_edu.ops.operands import Operand, storable
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def _update_directly(ufunc: np.ufunc, x: Tensor, other: Any) -> bool:
     array = x._array
     if is_tensor(other):
         operand = other._array
-        if operand.dtype is not array.dtype or operand.shape != array.shape:
+        if operand.dtype is not array.dtype or operand.shape != array.shape or other._storage is x._storage:
             return False
     elif type(other) is float or type(other) is int:
         operand = other
@@ -74,14 +76,17 @@ def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> T
     return inplace.update(self, rounding.div, other, rounding_mode=rounding_mode)
 
 
-def copy_(self: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
-    """Overwrite with the values of `src`, broadcast and converted to fit."""
-    if not is_tensor(src):
-        return fill_(self, src)
-    inplace.check_no_overlap(self)
-    if src._array.shape != self._array.shape and not fits_into(src._array.shape, self._array.shape):
-        raise RuntimeError(f"cannot copy a tensor of shape {list(src.shape)} into one of {list(self.shape)}")
-    return inplace.write(self, (...,), src if src._array.dtype is self._array.dtype else src.to(self.dtype))
+def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
+    """Overwrite with the values of `other`, broadcast and converted to fit."""
+    if not is_tensor(other):
+        return fill_(self, other)
+    inplace.check_no_overlap(self, other)
+    if other._array.shape != self._array.shape and not fits_into(other._array.shape, self._array.shape):
+        raise RuntimeError(
+            f"cannot copy a tensor of shape {list(other.shape)} into one of {list(self.shape)}"
+        )
+    value = other if other._array.dtype is self._array.dtype else other.to(self.dtype)
+    return inplace.write(self, (...,), value, "CopyBackwards")
 
 
 def fill_(self: Tensor, value: Operand) -> Tensor:
@@ -90,14 +95,45 @@ def fill_(self: Tensor, value: Operand) -> Tensor:
         raise RuntimeError(
             f"fill_ only supports a 0-dimension value tensor, but got {value.ndim} dimensions."
         )
-    return inplace.write(
-        self, (...,), value.to(self.dtype) if is_tensor(value) else storable(value, self.dtype)
-    )
+    fill = value.to(self.dtype) if is_tensor(value) else storable(value, self.dtype)
+    return inplace.write(self, (...,), fill, "FillBackward2")
 
 
 def zero_(self: Tensor) -> Tensor:
     """Set every element to zero."""
-    return inplace.write(self, (...,), 0)
+    return inplace.write(self, (...,), 0, "ZeroBackward0")
+
+
+def fill_diagonal_(self: Tensor, fill_value: float) -> Tensor:
+    """Set the elements whose indices are all equal."""
+    if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
+        raise RuntimeError(f"fill_diagonal_ needs a matrix or a cube, but got shape {list(self.shape)}")
+    return inplace.write(self, (np.arange(min(self.shape)),) * self.ndim, storable(fill_value, self.dtype))
+
+
+def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
+    """Replace each element with what a Python function returns for it."""
+    if self.requires_grad:
+        raise RuntimeError("Can't call apply_() on a tensor that requires grad. Use .detach().apply_().")
+    return copy_(self, self.new_tensor([callable(x) for x in self.flatten().tolist()]).view(self.shape))
+
+
+def resize_(self: Tensor, *sizes: Any) -> Tensor:
+    """Take any new shape, keeping the first elements in memory. To rearrange, prefer `reshape`."""
+    shape = as_shape(sizes)
+    if shape == self.shape:
+        return self
+    if self.requires_grad:
+        raise RuntimeError("cannot resize variables that require grad")
+    flat, count = exposed(self).ravel("K"), math.prod(shape)
+    grown = flat if count <= flat.size else np.pad(flat, (0, count - flat.size))
+    self.data = wrap(grown[:count].reshape(shape))
+    return self
+
+
+def resize_as_(self: Tensor, the_template: Tensor) -> Tensor:
+    """`resize_`, to the shape of another tensor."""
+    return resize_(self, the_template.shape)
 
 
 def reshaping_in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

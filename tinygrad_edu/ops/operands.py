@@ -13,6 +13,7 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.failures import quietly, shape_error
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
 from tinygrad_edu.autograd.storage import has_own_layout
+from tinygrad_edu.ops.layout import order_of_copy
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -33,7 +34,7 @@ class Cast(Pointwise):
 
     def forward(self, x: Array) -> Array:
         self.original = x.dtype
-        return x.astype(self.to)
+        return x.astype(self.to, order_of_copy(x))
 
     def backward(self, grad: Array) -> Array:
         return grad.astype(self.original)
@@ -45,7 +46,7 @@ def convert(x: Tensor, dtype: dtypes.dtype) -> Tensor:
         return x
     if dtype.is_floating_point:
         return Cast(dtype.numpy).apply(x)
-    return constant(lambda values: values.astype(dtype.numpy), x)
+    return constant(lambda values: values.astype(dtype.numpy, order_of_copy(values)), x)
 
 
 def constant(function: Callable[..., Array], *operands: Any) -> Tensor:
@@ -198,6 +199,14 @@ def as_axes(dim: Dims, ndim: int) -> tuple[int, ...]:
     return axes if ndim else ()
 
 
+def keepdim_error(keepdim: Any) -> TypeError:
+    """The error for `x.sum(0, 1)`, which looks as if it named two dimensions."""
+    return TypeError(
+        f"argument 'keepdim' must be bool, not {type(keepdim).__name__}. "
+        "To reduce several dimensions, give them as one tuple: x.sum((0, 1))."
+    )
+
+
 def as_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
     """Sizes given either as `f(2, 3)` or as `f((2, 3))`."""
     if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
@@ -244,9 +253,18 @@ def scaled(a: Any, b: Any, alpha: float) -> tuple[Any, Any]:
     alpha = as_number(alpha)
     if isinstance(alpha, float) and not result_type(a, b).is_floating_point:
         raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")
-    return (a, b) if alpha == 1 else (a, b * alpha)
+    if alpha == 1:
+        return a, b
+    return a, convert(b * alpha, b.dtype) if is_tensor(b) else b * alpha
 
 
 def with_dtype(x: Tensor, dtype: Any) -> Tensor:
     """The operand of a function that takes an optional `dtype=` to compute in."""
     return tensor_only(x) if dtype is None else convert(tensor_only(x), dtypes.as_dtype(dtype))
+
+
+def matrices_only(a: Tensor, name: str, square: bool = True) -> Tensor:
+    """Refuse anything but a matrix of floats, or a stack of them."""
+    if floats_only(a, name).ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
+        raise RuntimeError(f"{name} needs {'square ' * square}matrices, but got shape {list(a.shape)}")
+    return a

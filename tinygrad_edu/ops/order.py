@@ -11,7 +11,15 @@ from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.ops.choose import maximum, minimum
 from tinygrad_edu.ops.items import Gather
-from tinygrad_edu.ops.operands import as_axis, floats_only, no_bools, tensor_only, torch_keywords
+from tinygrad_edu.ops.operands import (
+    as_axes,
+    as_axis,
+    floats_only,
+    keepdim_error,
+    no_bools,
+    tensor_only,
+    torch_keywords,
+)
 from tinygrad_edu.ops.reduce import amax, amin, nonempty_axes
 from tinygrad_edu.ops.views import on_axis
 
@@ -35,12 +43,14 @@ class ValuesAndIndices(_Pair):
 
 def _pick(name: str, x: Tensor, dim: int, find: Callable[[Array, int], Array], keepdim: bool = True) -> Any:
     """The values at the positions that `find(array, axis)` gives, and those positions."""
+    if type(keepdim) is not bool:
+        raise keepdim_error(keepdim)
     axis = as_axis(dim, tensor_only(x)._array.ndim)
     source = x if x._array.ndim else x.reshape(1)
     positions = np.ascontiguousarray(find(source._array, axis), np.int64)
     indices = wrap(positions)
     values = Gather(axis).apply(source, indices)
-    if not keepdim or source is not x:
+    if not keepdim or (source is not x and positions.size):
         values, indices = values.squeeze(axis), wrap(positions.squeeze(axis), indices._storage)
     result = ValuesAndIndices(named(f"{name.title()}Backward0", values), indices)
     result.function = name
@@ -136,9 +146,11 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     no_bools(input, "median")
     if dim is not None:
         nonempty_axes(input, (dim,), "median")
-        return _pick("median", input, dim, _middle, keepdim)
+        result = _pick("median", input, dim, _middle, keepdim)
+        named("MedianBackward1", result.values)
+        return result
     if not input.numel():
-        return input.sum() * float("nan")
+        return (input.sum() * float("nan")).to(input.dtype)
     flat = input.reshape(-1)
     middle = flat._array[_middle(flat._array, 0)]
     tied = wrap((flat._array == middle) | np.isnan(flat._array))
@@ -146,20 +158,88 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 @torch_keywords
-def quantile(input: Tensor, q: float | Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-    """The value below which a fraction `q` of the elements lie, interpolated linearly."""
+def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
+    """The (values, indices) of the k-th smallest element along `dim`, counting from 1."""
+
+    def find(values: Array, axis: int) -> Array:
+        if not 1 <= k <= values.shape[axis]:
+            raise RuntimeError(f"kthvalue(): k is {k}, but must be from 1 to {values.shape[axis]}")
+        return _ranking(values, axis, False)[on_axis(axis, slice(k - 1, k))]
+
+    nonempty_axes(no_bools(input, "kthvalue"), (dim,), "kthvalue")
+    return _pick("kthvalue", input, dim, find, keepdim)
+
+
+def _last_marked(marks: Array, axis: int) -> Array:
+    """For each position along the axis, the last one so far that is marked."""
+    positions = np.indices(marks.shape, sparse=True)[axis]
+    return np.maximum.accumulate(np.where(marks, positions, 0), axis)
+
+
+def _commonest(values: Array, axis: int) -> Array:
+    order = _ranking(values, axis, False)
+    ordered = np.take_along_axis(values, order, axis)
+    run_starts = _last_marked(ordered != np.roll(ordered, 1, axis), axis)
+    run_lengths = np.indices(values.shape, sparse=True)[axis] - run_starts
+    return np.take_along_axis(order, run_lengths.argmax(axis, keepdims=True), axis)
+
+
+@torch_keywords
+def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
+    """The (values, indices) of the commonest element along `dim`. Of several, the smallest."""
+    nonempty_axes(input, (dim,), "mode")
+    return _pick("mode", input, dim, _commonest, keepdim)
+
+
+def _running(name: str, x: Tensor, dim: int, extreme: np.ufunc) -> Any:
+    def find(values: Array, axis: int) -> Array:
+        return _last_marked((values == extreme.accumulate(values, axis)) | np.isnan(values), axis)
+
+    return _pick(name, x, dim, find)
+
+
+@torch_keywords
+def cummax(input: Tensor, dim: int) -> Any:
+    """The (values, indices) of the largest element so far along `dim`."""
+    return _running("cummax", input, dim, np.maximum)
+
+
+@torch_keywords
+def cummin(input: Tensor, dim: int) -> Any:
+    """The (values, indices) of the smallest element so far along `dim`."""
+    return _running("cummin", input, dim, np.minimum)
+
+
+# Where between two neighbours a quantile is read, given its exact rank.
+_INTERPOLATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "linear": lambda rank: rank,
+    "lower": lambda rank: rank.floor(),
+    "higher": lambda rank: rank.ceil(),
+    "nearest": lambda rank: rank.round(),
+    "midpoint": lambda rank: (rank.floor() + rank.ceil()) / 2,
+}
+
+
+@torch_keywords
+def quantile(
+    input: Tensor,
+    q: float | Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    interpolation: str = "linear",
+) -> Tensor:
+    """The value below which a fraction `q` of the elements lie."""
     fractions = q if is_tensor(q) else floats_only(input, "quantile").new_tensor(q)
     if not input.numel() or ((fractions < 0) | (fractions > 1)).any():
         raise RuntimeError("quantile() needs a non-empty tensor, and q values in the range [0, 1]")
-    ordered: Tensor = sort(input.reshape(-1) if dim is None else input.movedim(dim, 0), 0).values
-    rank = fractions * (len(ordered) - 1)
+    if interpolation not in _INTERPOLATIONS:
+        raise RuntimeError(f"quantile(): interpolation must be one of {list(_INTERPOLATIONS)}")
+    axes = as_axes(dim, input.ndim)
+    ordered: Tensor = sort(input.movedim(axes[0], 0) if len(axes) == 1 else input.reshape(-1), 0).values
+    rank = _INTERPOLATIONS[interpolation](fractions * (len(ordered) - 1))
     below, above = ordered[rank.floor().long()], ordered[rank.ceil().long()]
     weight = (rank - rank.floor()).reshape(rank.shape + (1,) * (ordered.ndim - 1))
-    result = (below + weight * (above - below)).masked_fill(ordered[-1].isnan(), float("nan"))
-    if not keepdim:
-        return result
-    kept = [
-        1 if dim is None or axis == as_axis(dim, input.ndim) else size
-        for axis, size in enumerate(input.shape)
-    ]
-    return result.reshape((*rank.shape, *kept))
+    result = ordered[-1].where(ordered[-1].isnan(), below.lerp(above, weight)).contiguous()
+    kept = [1 if axis in axes else size for axis, size in enumerate(input.shape)]
+    return result.reshape((*rank.shape, *kept)) if keepdim else result

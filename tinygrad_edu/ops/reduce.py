@@ -17,6 +17,7 @@ from tinygrad_edu.ops.operands import (
     convert,
     floating,
     floats_only,
+    keepdim_error,
     tensor_only,
     torch_keywords,
     with_dtype,
@@ -31,6 +32,8 @@ class Reduction(Op):
     """The bookkeeping of shapes that all reductions share."""
 
     def __init__(self, axes: tuple[int, ...], keepdim: bool) -> None:
+        if type(keepdim) is not bool:
+            raise keepdim_error(keepdim)
         self.axes, self.keepdim = axes, keepdim
 
     def shaped(self, reduced: Array, x: Array) -> Array:
@@ -100,8 +103,8 @@ class Amax(Reduction):
         return self.shaped(self.pick.reduce(x, axis=self.axes, keepdims=True), x)
 
     def backward(self, grad: Array, x: Array, out: Array) -> Array:
-        winners = ((x == self.aligned(out)) | np.isnan(x)).astype(x.dtype)
-        return winners * (self.aligned(grad) / sum_along(winners, self.axes))
+        winners = (x == self.aligned(out)) | np.isnan(x)
+        return np.where(winners, self.aligned(grad) / sum_along(winners.astype(x.dtype), self.axes), 0)
 
 
 class Amin(Amax):
@@ -152,15 +155,14 @@ def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any =
 @torch_keywords
 def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The sum of the elements that are not NaN."""
-    return sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
+    return named("NansumBackward0", sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype))
 
 
 @torch_keywords
 def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The mean of the elements that are not NaN."""
-    return nansum(floats_only(input, "nanmean"), dim, keepdim, dtype=dtype) / sum(
-        ~input.isnan(), dim, keepdim
-    )
+    total = nansum(floats_only(input, "nanmean"), dim, keepdim, dtype=dtype)
+    return total / sum(~input.isnan(), dim, keepdim)
 
 
 @torch_keywords
@@ -169,8 +171,10 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     x = _summable(input, dtype)
     axes = as_axes(None if dim is None else (dim,), x.ndim)
     rows = x.movedim(axes[0], -1) if len(axes) == 1 else x.reshape(-1)
-    product = named("ProdBackward0" if dim is None else "ProdBackward1", Prod((-1,), False).apply(rows))
-    return with_dtype(product.unsqueeze(axes[0]) if keepdim and len(axes) == 1 else product, dtype)
+    product = Prod((-1,), keepdim and len(axes) == 1).apply(rows)
+    if keepdim and len(axes) == 1:
+        product = product.movedim(-1, axes[0])
+    return with_dtype(named("ProdBackward0" if dim is None else "ProdBackward1", product), dtype)
 
 
 def nonempty_axes(x: Tensor, dim: Dims, name: str) -> tuple[int, ...]:

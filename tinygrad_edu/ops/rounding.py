@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
 from tinygrad_edu.ops.arithmetic import divide
-from tinygrad_edu.ops.operands import Operand, no_bools, promote, tensor_only, torch_keywords
+from tinygrad_edu.ops.operands import Operand, floats_only, no_bools, promote, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -93,10 +94,18 @@ def sign(input: Tensor) -> Tensor:
     return Step(lambda x: (x > 0).astype(x.dtype) - (x < 0), "SignBackward0").apply(input)
 
 
+@torch_keywords
+def frac(input: Tensor) -> Tensor:
+    """The part after the decimal point."""
+    return named("FracBackward0", floats_only(input, "frac", NotImplementedError) - trunc(input))
+
+
 def _divisible(a: Operand, b: Operand) -> tuple[Any, Any]:
     dividend, divisor = promote(a, b)
-    if is_tensor(divisor) and not no_bools(divisor, "div").is_floating_point() and not divisor._array.all():
-        raise RuntimeError("ZeroDivisionError: integer division by zero")
+    if is_tensor(divisor) and not no_bools(divisor, "div").is_floating_point():
+        divides_by_zero = not divisor._array.all()
+        if divides_by_zero and dividend.numel():
+            raise RuntimeError("ZeroDivisionError: integer division by zero")
     return dividend, divisor
 
 
@@ -124,10 +133,12 @@ def floor_divide(input: Operand, other: Operand) -> Tensor:
 @torch_keywords
 def remainder(input: Operand, other: Operand) -> Tensor:
     """input % other, with the sign of `other`."""
-    return Remainder(towards_zero=False).apply(*_divisible(input, other))
+    result = Remainder(towards_zero=False).apply(*_divisible(input, other))
+    return named(f"RemainderBackward{is_tensor(other):d}", result)
 
 
 @torch_keywords
 def fmod(input: Operand, other: Operand) -> Tensor:
     """The remainder with the sign of `input`."""
-    return Remainder(towards_zero=True).apply(*_divisible(input, other))
+    result = Remainder(towards_zero=True).apply(*_divisible(input, other))
+    return named(f"FmodBackward{is_tensor(other):d}", result)

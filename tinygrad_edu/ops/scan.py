@@ -8,7 +8,8 @@ import numpy as np
 
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import Array, Op
-from tinygrad_edu.ops.operands import as_axis, convert, torch_keywords, with_dtype
+from tinygrad_edu.ops.join import cat
+from tinygrad_edu.ops.operands import as_axis, convert, tensor_only, torch_keywords, with_dtype
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -79,9 +80,14 @@ def cumprod(input: Tensor, dim: int, *, dtype: Any = None) -> Tensor:
 
 
 @torch_keywords
-def diff(input: Tensor, n: int = 1, dim: int = -1) -> Tensor:
+def diff(
+    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
     """The differences between neighbours along `dim`, taken `n` times."""
-    for _ in range(min(n, input.size(dim))):
-        length = input.size(dim) - 1
-        input = input.narrow(dim, 1, length) - input.narrow(dim, 0, length)
-    return input
+    if not tensor_only(input).ndim:
+        raise RuntimeError("diff expects input to be at least one-dimensional")
+    x = cat([part for part in (prepend, input, append) if part is not None], dim)
+    for _ in range(min(n, x.size(dim))):
+        later, earlier = (x.narrow(dim, start, x.size(dim) - 1) for start in (1, 0))
+        x = later ^ earlier if x.dtype is dtypes.bool_ else later - earlier
+    return x

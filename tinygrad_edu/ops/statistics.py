@@ -8,11 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.ops.arrays import keep_where, sum_along
-from tinygrad_edu.ops.operands import Dims, as_axes, floats_only, torch_keywords, with_dtype
+from tinygrad_edu.ops.decompositions import singular_value_norm
+from tinygrad_edu.ops.operands import (
+    Dims,
+    as_axes,
+    floating,
+    floats_only,
+    tensor_only,
+    torch_keywords,
+    with_dtype,
+)
 from tinygrad_edu.ops.reduce import Reduction, amax, amin
+from tinygrad_edu.ops.rounding import Step
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -123,6 +134,44 @@ def std(
     return _spread(Std, input, dim, unbiased, keepdim, correction)
 
 
+def _mean_for(
+    x: Tensor, dim: Any = None, unbiased: Any = None, keepdim: bool = False, **unused: Any
+) -> Tensor:
+    return x.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+@torch_keywords
+def var_mean(input: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+    """The variance and the mean. It takes the arguments of `var`."""
+    return var(input, *args, **kwargs), _mean_for(input, *args, **kwargs)
+
+
+@torch_keywords
+def std_mean(input: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+    """The standard deviation and the mean. It takes the arguments of `std`."""
+    return std(input, *args, **kwargs), _mean_for(input, *args, **kwargs)
+
+
+def cov(input: Tensor, *, correction: int = 1) -> Tensor:
+    """The covariance matrix. Each row is a variable, and each column an observation."""
+    if tensor_only(input).ndim > 2 or input.dtype is dtypes.bool_:
+        raise RuntimeError(
+            f"cov() needs a vector or matrix of numbers, not {input.dtype} {list(input.shape)}"
+        )
+    rows = floating(input if input.ndim == 2 else input.reshape(1, -1))
+    deviations = rows - rows.mean(1, keepdim=True)
+    return (deviations @ deviations.T / max(rows.shape[1] - correction, 0)).squeeze()
+
+
+def corrcoef(input: Tensor) -> Tensor:
+    """The correlation matrix. Each row is a variable, and each column an observation."""
+    covariance = cov(input)
+    if covariance.ndim == 0:
+        return covariance / covariance
+    deviation = covariance.diagonal().sqrt()
+    return (covariance / deviation[:, None] / deviation).clamp(-1, 1)
+
+
 @torch_keywords
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
@@ -130,8 +179,11 @@ def vector_norm(
     """The p-norm of all elements, or along `dim`."""
     x = floats_only(with_dtype(x, dtype), "norm")
     if ord == 0:
-        return x.abs().sign().sum(dim, keepdim)
+        nonzero = Step(lambda values: (values != 0).astype(values.dtype), "SignBackward0").apply(x)
+        return named("LinalgVectorNormBackward0", nonzero.sum(dim, keepdim))
     if math.isinf(ord):
+        if not x.numel() and any(x.shape[axis] == 0 for axis in as_axes(dim, x.ndim)):
+            raise RuntimeError(f"the {ord} norm of no elements is not defined")
         return named("LinalgVectorNormBackward0", (amax if ord > 0 else amin)(x.abs(), dim, keepdim))
     return Norm(as_axes(dim, x.ndim), keepdim, float(ord)).apply(x)
 
@@ -142,13 +194,18 @@ def norm(
 ) -> Tensor:
     """The p-norm of all elements, or along `dim`. The default is the Euclidean length."""
     if p == "nuc":
-        raise NotImplementedError("norm(p='nuc') is not supported")
+        return singular_value_norm(input, "nuc", as_axes(dim, input.ndim), keepdim)
     if isinstance(p, str) and p != "fro":
         raise RuntimeError(f"norm: p must be a number or 'fro', not {p!r}")
     return vector_norm(input, 2 if p is None or isinstance(p, str) else p, dim, keepdim, dtype=dtype)
 
 
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
+def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
+    """The p-norm of input - other."""
+    return named("DistBackward0", vector_norm(input - other, p))
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
     """The distance from each row of `x1` to each row of `x2`."""
     if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
         raise RuntimeError(f"cdist needs rows of one length, but got {list(x1.shape)} and {list(x2.shape)}")

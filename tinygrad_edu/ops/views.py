@@ -14,9 +14,10 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.aliasing import ONE_OF_SEVERAL, ViewOp, exposed
 from tinygrad_edu.autograd.failures import fits_into
 from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
 from tinygrad_edu.autograd.patchwork import Index
 from tinygrad_edu.ops.items import zeros_except
+from tinygrad_edu.ops.layout import contiguous_format, order_of_copy
 from tinygrad_edu.ops.operands import Dims, as_axes, as_axis, as_sizes, tensor_only, torch_keywords
 from tinygrad_edu.size import Size
 
@@ -136,11 +137,11 @@ class Clone(Pointwise):
     grad_x = grad
     """
 
-    def __init__(self, order: str = "K") -> None:
+    def __init__(self, order: str | None = None) -> None:
         self.order = order
 
     def forward(self, x: Array) -> Array:
-        return x.copy("C" if 0 in x.strides else self.order)
+        return x.copy(self.order or order_of_copy(x))
 
     def backward(self, grad: Array) -> Array:
         return grad
@@ -151,12 +152,12 @@ def on_axis(axis: int, part: Any) -> Index:
     return (slice(None),) * axis + (part,)
 
 
-def clone(input: Tensor) -> Tensor:
+def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
     """A copy with its own memory, through which gradients still flow."""
-    return Clone().apply(tensor_only(input))
+    return Clone("C" if memory_format == contiguous_format else None).apply(tensor_only(input))
 
 
-def contiguous(input: Tensor) -> Tensor:
+def contiguous(input: Tensor, memory_format: Any = None) -> Tensor:
     """The tensor itself if its elements lie in order in memory, or else a copy in which they do."""
     return input if exposed(input).flags.c_contiguous else Clone("C").apply(input)
 
@@ -184,6 +185,8 @@ def _needs_copy(x: Tensor, shape: Sequence[int]) -> bool:
 
 def view(input: Tensor, *shape: Any, size: Any = None) -> Tensor:
     """The same memory with a new shape. One size may be -1. Fails where that would need a copy."""
+    if not shape and size is None:
+        raise TypeError("view() needs a shape, as in view(2, 3) or view(-1)")
     if shape and isinstance(shape[0], dtypes.dtype):
         raise NotImplementedError("view(dtype) is not supported. To convert the values, use .to(dtype).")
     sizes = _resolve(as_sizes(shape if size is None else (size,)), input._array.size)
@@ -216,9 +219,15 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, (*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+def ravel(input: Tensor) -> Tensor:
+    """All the elements as a vector."""
+    return view(contiguous(tensor_only(input)), -1)
+
+
+@torch_keywords
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one dimension into several."""
-    shape, axis = input.shape, as_axis(dim, input.ndim)
+    shape, axis = input.shape, _sliceable_axis(input, dim)
     parts = _resolve(as_sizes(sizes), input.size(dim))
     filled = [shape[axis] // -math.prod(parts) if size == -1 else size for size in parts]
     return view(input, (*shape[:axis], *filled, *shape[axis + 1 :]))
@@ -230,7 +239,8 @@ def squeeze(input: Tensor, dim: Dims = None, *more_dims: int) -> Tensor:
     shape = tensor_only(input)._array.shape
     axes = () if dim in ((), []) else as_axes((dim, *more_dims) if more_dims else dim, len(shape))  # type: ignore[arg-type]
     kept = [size for axis, size in enumerate(shape) if size != 1 or axis not in axes]
-    return Reshape(kept, "SqueezeBackward0" if dim is None else "SqueezeBackward1").apply(input)
+    variant = 0 if dim is None else 1 if isinstance(dim, int) and not more_dims else 2
+    return Reshape(kept, f"SqueezeBackward{variant}").apply(input)
 
 
 @torch_keywords
@@ -259,6 +269,11 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     if ndim:
         order[first], order[second] = second, first
     return Permute(order, "TransposeBackward0").apply(input)
+
+
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """`transpose`, under NumPy's name."""
+    return transpose(input, axis0, axis1)
 
 
 def t(input: Tensor) -> Tensor:
@@ -312,6 +327,7 @@ def _sliceable_axis(x: Tensor, dim: int, error: type[Exception] = RuntimeError) 
     return as_axis(dim, x._array.ndim)
 
 
+@torch_keywords
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """`length` elements along `dim`, from `start`."""
     axis, start = _sliceable_axis(input, dim), operator.index(start)
@@ -326,6 +342,7 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     return Slice(on_axis(axis, slice(start, start + length))).apply(input)
 
 
+@torch_keywords
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """One position along `dim`, which goes away."""
     return Slice(on_axis(_sliceable_axis(input, dim, IndexError), operator.index(index))).apply(input)
@@ -364,6 +381,19 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
     total = input.shape[_sliceable_axis(input, dim)]
     return split(input, -(-total // chunks) if total else [0] * chunks, dim)
+
+
+@torch_keywords
+def tensor_split(input: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut into this many parts, as equal as they can be, or at the listed positions."""
+    axis = _sliceable_axis(input, dim)
+    cuts = indices_or_sections.tolist() if is_tensor(indices_or_sections) else indices_or_sections
+    if not isinstance(cuts, Sequence):
+        if cuts <= 0:
+            raise RuntimeError(f"number of sections must be larger than 0, got {cuts}")
+        size, extra = divmod(input.shape[axis], cuts)
+        cuts = [part * size + min(part, extra) for part in range(1, cuts)]
+    return tuple(input[on_axis(axis, slice(*pair))] for pair in itertools.pairwise([0, *cuts, None]))
 
 
 @torch_keywords
