@@ -137,7 +137,7 @@ def confusion_matrix(counts: Any, class_names: Sequence[Any] | None = None) -> F
         style = {"ha": "center", "va": "center", "size": min(10, 110 / len(counts)), "in_layout": False}
         for row, column in np.argwhere(counts):
             color = "white" if counts[row, column] > counts.max() / 2 else "black"
-            axes.text(column, row, f"{counts[row, column]:g}", color=color, **style)
+            axes.text(column, row, f"{counts[row, column]:.9g}", color=color, **style)
     return figure
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import tinygrad_edu as te
 from tinygrad_edu import nn, optim
 from tinygrad_edu.data import datasets
 from tinygrad_edu.errors import InputError
@@ -101,4 +104,19 @@ def train_classifier(data: datasets.Images, epochs: int | None = None, progress:
 def _fit(model: CNN, task: ImageTask, recipe: Any, **options: Any) -> History:
     optimizer = optim.AdamW(model.parameters(), recipe.lr, weight_decay=recipe.weight_decay)
     loss = nn.CrossEntropyLoss(label_smoothing=0.1)
-    return task.fit(model, loss, optimizer, recipe.epochs, **options)
+    history = task.fit(model, loss, optimizer, recipe.epochs, **options)
+    _measure_batch_norm(model, islice(task.training, 50))
+    return history
+
+
+@te.no_grad()
+def _measure_batch_norm(model: CNN, batches: Iterable[Sequence[Tensor]]) -> None:
+    """Batch norm's running statistics trail the weights, and after a short run are far off. Take them anew."""
+    norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
+    for norm in norms:
+        norm.reset_running_stats()
+        norm.train()
+        norm.momentum = None  # the plain mean over the batches
+    for images, _ in batches:
+        model(images)
+    model.eval()
