@@ -80,7 +80,9 @@ def read_series(path: Path) -> tuple[Floats, Indices, list[str]]:
 
 def read_answers(path: Path, ids: list[str]) -> Floats:
     """The true value for each id, from a file with the columns id and value."""
-    table = read_table(path, text=["id"], numeric=["value"])
+    table = read_table(path, text=["id"])
+    if table[find_column(table, "value")].dtype == object:
+        raise InputError(f"The value column of {path} holds text. It needs the true readings.")
     answers = dict(zip(table[find_column(table, "id")], table[find_column(table, "value")], strict=True))
     values = np.array([answers.get(tidy(key), np.nan) for key in ids])
     if np.isnan(values).any():

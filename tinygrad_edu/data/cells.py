@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -36,6 +36,14 @@ def tidy(cell: str) -> str:
     """Text in a standard form, so that case, spacing and the way accents are stored do not matter."""
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
     return text if "\\x" in text else text.casefold()  # among undecoded bytes, A and a are not one letter
+
+
+def tidy_all(cells: Collection[str]) -> list[str]:
+    """`tidy` for many cells in one go."""
+    joined = JOINER.join(cells)
+    if "\\x" in joined:
+        return [tidy(cell) for cell in cells]
+    return tidy(joined).replace(f" {JOINER}", JOINER).replace(f"{JOINER} ", JOINER).split(JOINER)
 
 
 def number(text: str, decimal: str) -> float | None:

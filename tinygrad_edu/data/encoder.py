@@ -79,14 +79,15 @@ class TableEncoder:
 
     def _categories(self, name: str, column: NDArray[Any]) -> list[str]:
         counts: Counter[str] = Counter()
-        for cell, count in Counter(column.tolist()).items():
+        spellings = Counter(column.tolist())
+        for cell, count in spellings.most_common(100 * self.max_categories):
             counts[_category(cell)] += count
         common = list(counts)
         if len(counts) > min(self.max_categories, max(10, len(column) // 2)):
             often = max(5, len(column) // 1000)
             common = [value for value, count in counts.most_common(self.max_categories) if count >= often]
             self.notes.append(
-                f"{name!r} has {len(counts):,} different values: kept the {len(common)} commonest."
+                f"{name!r} has {len(spellings):,} different values: kept the {len(common)} commonest."
                 if common
                 else f"Left out {name!r}: it is text that hardly repeats, like an ID or a date."
             )

@@ -19,6 +19,7 @@ from tinygrad_edu.data.cells import (
     plain_numbers,
     quantity,
     tidy,
+    tidy_all,
 )
 from tinygrad_edu.data.sheet import Row, Sheet, first_full_row
 from tinygrad_edu.errors import InputError
@@ -32,23 +33,22 @@ _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?")
 def read_table(
     path: str | os.PathLike[str],
     *,
-    numeric: Iterable[str] = (),
     text: Iterable[str] = (),
     drop: Iterable[str] = (),
     decimal: str | None = None,
 ) -> Table:
     """Read a CSV file with a header into a dict of columns. Text is trimmed and put in lower case.
 
-    Each column's kind is judged from its cells, unless it is named in `numeric` or `text`.
+    Each column's kind is judged from its cells, unless it is named in `text`.
     A cell that does not fit its column is an error that names the line.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     sheet = Sheet(path, _find_header)
     names = _names(sheet)
-    numeric, text, drop = (
+    text, drop = (
         {find_column(names, name) for name in ([given] if isinstance(given, str) else given)}
-        for given in (numeric, text, drop)
+        for given in (text, drop)
     )
     kept = {name: index for index, name in enumerate(names) if name not in drop}
     decimal = decimal or decimal_mark(sheet, [index for name, index in kept.items() if name not in text])
@@ -56,16 +56,14 @@ def read_table(
     table: Table = {}
     for name, index in kept.items():
         cells = sheet.column(index)
-        values = None if name in text else plain_numbers(cells, decimal)
-        if values is None:
-            tidied = {cell: tidy(cell) for cell in dict.fromkeys(cells)}
-            if name in numeric or (name not in text and _mostly_numbers(cells, tidied)):
-                values = _written_numbers(sheet, name, cells, tidied, decimal)
-            else:
-                words = {cell: None if word in MISSING_TEXT else word for cell, word in tidied.items()}
-                table[name] = np.fromiter(map(words.get, cells), object, len(cells))
-                continue
-        table[name] = values
+        if name not in text and (values := plain_numbers(cells, decimal)) is not None:
+            table[name] = values
+        elif name not in text and _mostly_numbers(cells):
+            table[name] = _written_numbers(sheet, name, cells, decimal)
+        else:
+            shared: dict[str, str | None] = dict.fromkeys(MISSING_TEXT)  # equal cells share one string
+            words = tidy_all(cells)
+            table[name] = np.fromiter(map(shared.setdefault, words, words), object, len(cells))
     _refuse_footer(sheet, table)
     return table
 
@@ -108,29 +106,25 @@ def _names(sheet: Sheet) -> list[str]:
     return names
 
 
-def _mostly_numbers(cells: list[str], tidied: dict[str, str]) -> bool:
+def _mostly_numbers(cells: list[str]) -> bool:
     """Whether numbers are at least half of the filled cells, or half of the different values."""
-    numbers = {cell for cell, text in tidied.items() if _is_quantity(text)}
-    words = {cell for cell, text in tidied.items() if cell not in numbers and text not in MISSING_NUMBER}
-    return bool(numbers) and (
-        len(numbers) >= len(words)
-        or sum(map(numbers.__contains__, cells)) >= sum(map(words.__contains__, cells))
-    )
+    numbers, words = [], []
+    for cell, count in Counter(cells).most_common(2000):
+        parts = quantity(text := tidy(cell))
+        if parts and any(number(parts[0], mark) is not None for mark in ".,"):
+            numbers.append(count)
+        elif text not in MISSING_NUMBER:
+            words.append(count)
+    return len(numbers) >= len(words) or sum(numbers) >= sum(words)
 
 
-def _is_quantity(text: str) -> bool:
-    parts = quantity(text)
-    return parts is not None and any(number(parts[0], mark) is not None for mark in ".,")
-
-
-def _written_numbers(
-    sheet: Sheet, name: str, cells: list[str], tidied: dict[str, str], decimal: str
-) -> NDArray[Any]:
+def _written_numbers(sheet: Sheet, name: str, cells: list[str], decimal: str) -> NDArray[Any]:
     """Numbers with thousands marks, or with one unit throughout."""
-    parts = {cell: quantity(text) for cell, text in tidied.items() if text not in MISSING_NUMBER}
+    values = dict.fromkeys(cells, np.nan)
+    texts = zip(values, tidy_all(values), strict=True)
+    parts = {cell: quantity(text) for cell, text in texts if text not in MISSING_NUMBER}
     units = Counter(found[1] for found in map(parts.get, cells) if found)
     unit = max(units, key=units.__getitem__, default="")
-    values = dict.fromkeys(tidied, np.nan)
     for cell, found in parts.items():
         value = number(found[0], decimal) if found and found[1] == unit else None
         if value is None:

@@ -1,0 +1,204 @@
+"""k-means: give each point to its nearest centre, move each centre to the mean of its points, and repeat."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from tqdm import tqdm
+
+import tinygrad_edu
+from tinygrad_edu import plots
+from tinygrad_edu.data import as_matrix, datasets
+from tinygrad_edu.data.checks import Data, Floats, Indices
+from tinygrad_edu.data.distances import squared_distances, squared_lengths
+from tinygrad_edu.errors import InputError
+from tinygrad_edu.training import Run, metrics, option
+from tinygrad_edu.zoo import tabular
+
+BLOCK = 50_000  # distances worked out at a time, so that they stay in the processor's cache
+SAMPLE = 5000  # rows for the silhouette, whose cost grows with their square, and for the plot
+
+
+class KMeans:
+    """Finds `clusters` centres with a low inertia: the sum of squared distances to the nearest centre.
+
+    It keeps the best of `restarts` runs. A run ends when the centres' squared movement is within `tolerance`
+    times the data's mean variance. Without a `seed`, it follows `manual_seed`.
+    """
+
+    cluster_centers_: Floats
+    labels_: Indices
+    inertia_: float
+    path_: Floats  # the centres after each iteration of the best run
+
+    def __init__(
+        self,
+        clusters: int = 8,
+        *,
+        restarts: int = 10,
+        iterations: int = 300,
+        tolerance: float = 1e-4,
+        seed: int | None = None,
+    ) -> None:
+        if min(clusters, restarts, iterations) < 1 or not tolerance >= 0:
+            raise InputError(
+                "clusters, restarts and iterations must be at least 1, and tolerance at least 0."
+            )
+        self.clusters, self.restarts, self.iterations = clusters, restarts, iterations
+        self.tolerance, self.seed = tolerance, seed
+
+    def fit(self, X: Data, *, progress: bool = False) -> Self:
+        """Cluster the rows of `X`. Distances mix the columns, so scale those in different units first."""
+        X = as_matrix(X)
+        if len(X) < self.clusters:
+            raise InputError(f"{len(X)} rows are too few for {self.clusters} clusters. Ask for fewer.")
+        rng = np.random.default_rng(int(tinygrad_edu.randint(2**31, ())) if self.seed is None else self.seed)
+        mean = X.mean(axis=0)
+        X = np.subtract(X, mean, order="C")  # distances are most accurate near the origin
+        lengths = squared_lengths(X)
+        settled = self.tolerance * lengths.mean() / X.shape[1]
+
+        self.inertia_ = math.inf
+        for _ in tqdm(range(self.restarts), unit="restart", disable=not progress):
+            path, labels = _lloyd(X, _spread_out(X, lengths, self.clusters, rng), self.iterations, settled)
+            inertia = float(_errors(X, path[-1], labels).sum())
+            if inertia < self.inertia_:
+                self.inertia_, self.labels_, self.path_ = inertia, labels, path + mean
+        if self.inertia_ == math.inf:
+            raise InputError("The values are too large to square. Scale them down.")
+        self.cluster_centers_ = self.path_[-1]
+        return self
+
+    def predict(self, X: Data) -> Indices:
+        """The nearest centre to each row."""
+        return _nearest(*self._centred(X))
+
+    def predict_proba(self, X: Data) -> Floats:
+        """Soft memberships, taking each cluster as a round Gaussian with the training data's spread."""
+        points, centres = self._centred(X)
+        variance = max(self.inertia_ / len(self.labels_) / points.shape[1], 1e-100)
+        closeness = tinygrad_edu.from_numpy(squared_distances(points, centres) / (-2 * variance))
+        probabilities: Floats = closeness.softmax(dim=1).numpy()
+        return probabilities
+
+    def _centred(self, X: Data) -> tuple[Floats, Floats]:
+        if not hasattr(self, "cluster_centers_"):
+            raise RuntimeError("Call KMeans.fit first.")
+        mean = self.cluster_centers_.mean(axis=0)
+        return as_matrix(X, columns=len(mean)) - mean, self.cluster_centers_ - mean
+
+
+def _spread_out(X: Floats, lengths: Floats, clusters: int, rng: np.random.Generator) -> Floats:
+    """k-means++: draw each centre with odds of its squared distance from the others, the best of a few."""
+    chosen = [int(rng.integers(len(X)))]
+    nearest = squared_distances(X[chosen], X, lengths)[0]
+    for _ in range(1, clusters):
+        odds = nearest.cumsum()
+        draws = rng.random(2 + int(math.log(clusters))) * odds[-1]
+        candidates = np.searchsorted(odds, draws).clip(max=len(X) - 1)
+        outcomes = np.minimum(nearest, squared_distances(X[candidates], X, lengths))
+        best = outcomes.sum(axis=1).argmin()
+        chosen.append(candidates[best])
+        nearest = outcomes[best]
+    return X[chosen]
+
+
+def _lloyd(X: Floats, centres: Floats, iterations: int, settled: float) -> tuple[Floats, Indices]:
+    """One run: the centres at each iteration, and the final labels."""
+    path, clusters = [centres], len(centres)
+    labels = _nearest(X, centres)
+    sums = _sums(X, labels, clusters)
+    for _ in range(iterations):
+        sizes = np.bincount(labels, minlength=clusters)
+        centres = sums / np.maximum(sizes, 1)[:, None]
+        if (empty := sizes == 0).any():  # start again from the points that are served worst
+            centres[empty] = X[np.argsort(-_errors(X, centres, labels))[: empty.sum()]]
+        path.append(centres)
+
+        before, labels = labels, _nearest(X, centres)
+        moved = np.flatnonzero(labels != before)  # soon only a few, so correct the sums for just those
+        if not len(moved) or np.sum((centres - path[-2]) ** 2) <= settled:
+            break
+        sums += _sums(X[moved], labels[moved], clusters) - _sums(X[moved], before[moved], clusters)
+    return np.array(path), labels
+
+
+def _nearest(X: Floats, centres: Floats) -> Indices:
+    """|x - c|^2 = |x|^2 - 2 x.c + |c|^2, and the first term is the same for every centre."""
+    doubled, lengths = np.ascontiguousarray(-2 * centres.T), squared_lengths(centres)
+    labels = np.empty(len(X), np.intp)
+    step = max(BLOCK // len(centres), 256)
+    for start in range(0, len(X), step):
+        distances = X[start : start + step] @ doubled
+        distances += lengths
+        distances.argmin(axis=1, out=labels[start : start + step])
+    return labels
+
+
+def _sums(X: Floats, labels: Indices, clusters: int) -> Floats:
+    """The sum of the rows in each cluster."""
+    cells = labels[:, None] * X.shape[1] + np.arange(X.shape[1])
+    return (
+        np.bincount(cells.ravel(), X.ravel(), clusters * X.shape[1]).reshape(clusters, -1).astype(np.float64)
+    )
+
+
+def _errors(X: Floats, centres: Floats, labels: Indices) -> Floats:
+    """Each row's squared distance from its own centre."""
+    offsets = centres[labels]
+    offsets -= X
+    return squared_lengths(offsets)
+
+
+@dataclass
+class Settings(tabular.TableSettings):
+    """Without --data, it clusters all of the digits by their pixels."""
+
+    clusters: int | None = option(
+        None, "how many (default: as many as --target has classes, or 8)", at_least=2
+    )
+    restarts: int = option(10, "runs from fresh centres, of which the best is kept", at_least=1)
+    iterations: int = option(300, "the most iterations in a run", at_least=1)
+    tolerance: float = option(1e-4, "stop when the centres move this little", at_least=0)
+
+
+def train(settings: Settings, run: Run) -> dict[str, float]:
+    """Cluster every row. The target, if there is one, is used only to score the clusters."""
+    if tabular.has_file(settings):
+        table, target = tabular.read(settings)
+        encoder = tabular.fit_encoder(table, run)
+        x = encoder.transform(table)
+        x = tabular.fit_scaler(x, encoder.names, run).transform(x)
+    else:
+        digits = datasets.digits()
+        x, target = np.vstack([digits.x_train, digits.x_test]), np.hstack([digits.y_train, digits.y_test])
+    run.uses(x)
+    known = np.zeros(len(x), bool) if target is None else tabular.is_present(target)
+    classes = [] if target is None else target[known].tolist()
+    has_classes = 2 <= len(set(classes)) <= min(tabular.MAX_CLASSES, len(x) // 2)
+    clusters = settings.clusters or (len(set(classes)) if has_classes else 8)
+    if len(x) <= clusters or not np.ptp(x, axis=0).any():
+        raise InputError(
+            f"There are too few different rows for {clusters} clusters. Add rows, or lower --clusters."
+        )
+
+    model = KMeans(
+        clusters, restarts=settings.restarts, iterations=settings.iterations, tolerance=settings.tolerance
+    )
+    labels = model.fit(x, progress=True).labels_
+    run.keep({"centres": tinygrad_edu.tensor(model.cluster_centers_), "labels": tinygrad_edu.tensor(labels)})
+    run.note(rows=len(x), cluster_sizes=np.bincount(labels, minlength=clusters))
+
+    sample = np.random.default_rng(run.seed).permutation(len(x))[:SAMPLE]
+    sample = np.union1d(sample, np.unique(labels, return_index=True)[1])  # with a row of every cluster
+    run.plot("centroids", plots.centroid_paths, x[sample], labels[sample], model.path_)
+    if settings.data is None:
+        run.plot("centres", plots.samples, model.cluster_centers_.reshape(-1, 8, 8), title="The centres")
+    scores = {"inertia": model.inertia_, "silhouette": metrics.silhouette(x[sample], labels[sample])}
+    if has_classes:  # the share of rows that are in their cluster's commonest class
+        counts = metrics.confusion_matrix(np.unique(classes, return_inverse=True)[1], labels[known])
+        scores["purity"] = counts.max(axis=0).sum() / len(classes)
+    return scores
