@@ -1,0 +1,152 @@
+"""Checks that cannot tell a mistake from an intention, and so run only when they are asked for."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygrad_edu.autograd.op import Op
+from tinygrad_edu.debug import cuts, graph, units
+from tinygrad_edu.debug.gradients import gradient_sizes
+from tinygrad_edu.debug.naming import Names
+from tinygrad_edu.debug.text import listing
+from tinygrad_edu.nn import Module
+from tinygrad_edu.tensor import Tensor
+
+_TOO_MANY = 0.5  # of a layer's units. A healthy ReLU layer has a good few that are off for a whole batch
+_FEWEST_EXAMPLES = 8  # with fewer, half of the units may be off by chance
+_VANISHING = 1e-5  # of the largest weight gradient
+_EXPLODING = 1e4
+
+
+class Finding(NamedTuple):
+    """One thing that `diagnose` noticed."""
+
+    kind: str  # such as "dead" or "cut off"
+    message: str
+
+
+class Diagnosis(list[Finding]):
+    """A list of findings that prints as a report."""
+
+    caveat = ""
+
+    def __repr__(self) -> str:
+        lines = [f"[{kind}] {message}" for kind, message in self] or ["Nothing looks wrong."]
+        return "\n".join([*lines, self.caveat]).strip()
+
+
+def diagnose(model: Module, loss: Tensor) -> Diagnosis:
+    """Look for what may be wrong with a model, given its loss on a batch. It sees most before backward()."""
+    if not isinstance(model, Module):
+        raise TypeError(f"diagnose takes a model and then a loss, but the first is a {type(model).__name__}")
+    nodes = graph.graph_of(loss)
+    found = Diagnosis(
+        [
+            *_training_mode(model),
+            *_not_trained(model, loss, nodes),
+            *_stuck_units(nodes, Names(nodes, model)),
+            *_gradient_sizes(model, loss),
+        ]
+    )
+    if graph.is_freed(nodes):
+        found.caveat = (
+            "backward() has freed the activations, so this went by .grad. Ask before it to see more."
+        )
+    return found
+
+
+def _training_mode(model: Module) -> Iterator[Finding]:
+    effects = {
+        "Dropout": "it zeroes values at random",
+        "BatchNorm": "it uses each batch's own statistics and updates its running ones",
+    }
+    for family, effect in effects.items():
+        if layers := [
+            name or "the model" for name, each in model.named_modules() if _is_active(each, family)
+        ]:
+            yield Finding(
+                "training mode",
+                f"{family} is in training mode ({listing(layers)}), where {effect}. That is right while "
+                "training. Before you validate, test or predict, call model.eval().",
+            )
+
+
+def _is_active(module: Any, family: str) -> bool:
+    if not module.training:
+        return False
+    if family == "Dropout" and isinstance(rate := getattr(module, "dropout", None), float):
+        return rate > 0  # built into a recurrent or attention layer
+    return any(family in kind.__name__ for kind in type(module).__mro__) and getattr(module, "p", 1) != 0
+
+
+def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[Finding]:
+    parameters, reached = dict(model.named_parameters()), set(nodes)
+    if frozen := [name for name, each in parameters.items() if not each.requires_grad]:
+        yield Finding(
+            "frozen", f"requires_grad is False for {listing(frozen)}, so training will not change them."
+        )
+    trainable = {name: each._current_node() for name, each in parameters.items() if each.requires_grad}
+    if lost := {name: node for name, node in trainable.items() if node not in reached}:
+        suspects, certain = cuts.blame(cuts.cuts_before(loss, nodes), set(lost.values()))
+        cause = "Perhaps forward() does not use them, or throws their result away."
+        if suspects:
+            cause = (
+                f"The {'path is' if certain else 'history of the loss was'} cut by {cuts.describe(suspects)}."
+            )
+        who = "any parameter" if len(lost) == len(parameters) else listing(list(lost), most=8)
+        yield Finding("cut off", f"No gradient from this loss can reach {who}. {cause}")
+
+
+def _stuck_units(nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
+    runs: dict[tuple[Any, ...], list[Op]] = defaultdict(list)  # a cell in a loop is one layer, run many times
+    for node in reversed(nodes):
+        if graph.op_name(node) in ("Relu", "Sigmoid", "Tanh") and (before := node.parents[0]) is not None:
+            runs[node.source, names.path(node), names.path(before), node.shape].append(node)
+    for run in runs.values():
+        where = names.locate(run[0])
+        if (before := run[0].parents[0]) is not None and names.path(before) not in ((), names.path(run[0])):
+            where += f", after {names.dotted(names.path(before))},"
+        if seen := [live for live in map(units.live_units, run) if live is not None]:
+            dead, total = np.count_nonzero(~np.any(seen, axis=0)), len(seen[0])
+            examples = len(seen) * math.prod(run[0].shape) // total
+            if dead == total or (dead >= _TOO_MANY * total and examples >= _FEWEST_EXAMPLES):
+                text = (
+                    f"In {where} {dead:,} of {total:,} units are dead: they pass no gradient for any example"
+                )
+                yield Finding("dead", f"{text} in this batch. {units.DEAD_ADVICE}")
+        shares = [share for share in map(units.saturated_share, run) if share is not None]
+        if shares and (share := statistics.fmean(shares)) >= _TOO_MANY:
+            text = f"In {where} {share:.0%} of the outputs are saturated, where the curve is flat and little"
+            yield Finding("saturated", f"{text} gradient passes. {units.SATURATED_ADVICE}")
+
+
+def _gradient_sizes(model: Module, loss: Tensor) -> Iterator[Finding]:
+    sizes = {name: size for name, size in gradient_sizes(model, loss).items() if size is not None}
+    if broken := [name for name, size in sizes.items() if not math.isfinite(size)]:
+        yield Finding("not finite", f"The gradient is infinite or NaN for {listing(broken)}.")
+        return
+    if not np.isfinite(loss._array).all():
+        yield Finding("not finite", "The loss is infinite or NaN.")
+    largest = max(sizes.values(), default=0)
+    if largest > _EXPLODING:
+        yield Finding(
+            "exploding",
+            f"The gradient of {max(sizes, key=sizes.__getitem__)} has a typical size of {largest:.1g}. "
+            "Scale the inputs and targets, lower the learning rate, or use clip_grad_norm_.",
+        )
+    # A bias just before a normalisation rightly has no gradient, so only weights are judged.
+    elif faint := [
+        name for name, size in sizes.items() if size <= _VANISHING * largest and "bias" not in name
+    ]:
+        yield Finding(
+            "vanishing",
+            f"The gradient of {listing(faint)} is zero, or under {_VANISHING:g} of the largest, so learning "
+            "there has all but stopped. Dead or saturated units and great depth do this. "
+            "debug.why_no_grad(loss, parameter) says where it is lost.",
+        )
