@@ -356,3 +356,10 @@ def test_safetensors_keeps_layouts_and_refuses_what_it_cannot_hold(tmp_path):
     header = json.dumps({"w": {"dtype": "BF16", "shape": [1], "data_offsets": [0, 2]}}).encode()
     with pytest.raises(CheckpointError, match=r"\.float\(\)"):
         load(io.BytesIO(struct.pack("<Q", len(header)) + header + bytes(2)))
+
+
+def test_swapped_arguments_and_text_files_are_explained():
+    with pytest.raises(AttributeError, match=r"save\(obj, path\)"):
+        save("model.pt", {})
+    with pytest.raises(TypeError, match="'rb'"):
+        load(io.StringIO())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
 from contextlib import nullcontext
@@ -28,6 +29,7 @@ def save(
     which PyTorch can read. Other objects, such as a whole module, are pickled, and `load` then needs
     `weights_only=False`.
     """
+    _check_file(f, "write")
     if isinstance(f, str | os.PathLike) and os.fspath(f).lower().endswith(".safetensors"):
         parts = [interchange.to_safetensors(obj)]
     else:
@@ -57,6 +59,7 @@ def load(
     No code from the file is run unless `weights_only` is False, which is only for files that you trust.
     A file that cannot be used raises `CheckpointError`.
     """
+    _check_file(f, "read")
     _check_location(map_location)
     with open(f, "rb") if isinstance(f, str | os.PathLike) else nullcontext(f) as file:
         name = str(getattr(file, "name", "The file"))
@@ -79,6 +82,15 @@ def load(
             "trust the file, load it with weights_only=False. A model.state_dict() needs no such trust."
         )
     return objects.decode(pickled, arrays, pickle_module or pickle, pickle_load_args)
+
+
+def _check_file(f: Any, method: str) -> None:
+    if isinstance(f, io.TextIOBase):
+        raise TypeError(f"a checkpoint is not text: open the file with mode '{method[0]}b', or give its path")
+    if not isinstance(f, str | os.PathLike) and not hasattr(f, method):
+        raise AttributeError(
+            f"expected a path or a file, not {type(f).__name__}. Write save(obj, path) or load(path)."
+        )
 
 
 def _check_location(map_location: Any) -> None:

@@ -38,7 +38,7 @@ def assemble(contents: dict[str, Any], blocks: list[Array]) -> list[Any]:
             f"{len(header) >> 20} MiB. Turn long lists into tensors, which have no limit."
         )
     prefix = _PREFIX.pack(MAGIC, FORMAT_VERSION, len(header), _checksum(header, blocks))
-    return [prefix, header, *map(memoryview, blocks)]
+    return [prefix, header, *(block.data for block in blocks)]
 
 
 def read(file: IO[bytes], name: str) -> tuple[dict[str, Any], list[Array]]:
@@ -69,7 +69,7 @@ def read(file: IO[bytes], name: str) -> tuple[dict[str, Any], list[Array]]:
         raise ValueError(f"it is cut short: its data needs {sum(sizes)} bytes and {remaining} remain")
     blocks = [np.empty(size, np.uint8) for size in sizes]
     for block in blocks:
-        file.readinto(memoryview(block))  # type: ignore[attr-defined]
+        file.readinto(block.data)  # type: ignore[attr-defined]
     if _checksum(header, blocks) != checksum:
         raise ValueError("its checksum does not match")
     return contents, blocks

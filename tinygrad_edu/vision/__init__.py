@@ -1,6 +1,7 @@
 """Image data sets, transforms and grids, with torchvision's interface."""
 
-from tinygrad_edu import __version__
 from tinygrad_edu.vision import datasets, transforms, utils
 
-__all__ = ["__version__", "datasets", "transforms", "utils"]
+__version__ = "0.28.0+tinygrad.edu"  # the torchvision whose behaviour this follows
+
+__all__ = ["datasets", "transforms", "utils"]

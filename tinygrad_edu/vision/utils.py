@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from tinygrad_edu.autograd.mode import no_grad
 from tinygrad_edu.autograd.op import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.files import atomic_write
@@ -15,7 +14,6 @@ from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.vision.transforms.conversion import pillow, to_pil_image
 
 
-@no_grad()
 def make_grid(
     tensor: Tensor | list[Tensor],
     nrow: int = 8,
@@ -35,7 +33,7 @@ def make_grid(
         raise TypeError(f"make_grid takes a tensor or a list of tensors, not {type(images).__name__}")
     if not 2 <= images.ndim <= 4:
         raise RuntimeError(f"make_grid takes images of shape (N, C, H, W), not {list(images.shape)}")
-    images = images[(None,) * (4 - images.ndim)]
+    images = images.detach()[(None,) * (4 - images.ndim)]
     if normalize and scale_each:
         images = stack([_stretched(image, value_range) for image in images])
     elif normalize:
@@ -67,7 +65,7 @@ def save_image(
     **kwargs: Any,
 ) -> None:
     """Save an image with values in [0, 1], or a grid of them. Other options go to `make_grid`."""
-    picture = to_pil_image((make_grid(tensor, **kwargs).detach() * 255 + 0.5).clamp(0, 255).byte())
+    picture = to_pil_image((make_grid(tensor, **kwargs) * 255 + 0.5).clamp(0, 255).byte())
     if not isinstance(fp, str | os.PathLike):
         picture.save(fp, format=format)
         return

@@ -99,8 +99,8 @@ class DataLoader(Generic[Sample]):
         if not (workers := self._start_workers()):
             return _Pass(self, map(self._fetch, order))
         first = list(itertools.islice(order, 1))  # PyTorch's workers start at once, which draws the shuffle
-        turns = itertools.cycle(workers)
-        return _Pass(self, (next(turns).run(self._fetch, index) for index in itertools.chain(first, order)))
+        turns, indices = itertools.cycle(workers), itertools.chain(first, order)
+        return _Pass(self, map(Worker.run, turns, itertools.repeat(self._fetch), indices))
 
     def _order(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler

@@ -43,6 +43,9 @@ class Worker:
         theirs = vars(default_generator), random.getstate(), np.random.get_state(legacy=False)
         default_generator.__dict__ = self._ours
         random.setstate(self._python)
+        twister = self._numpy["state"]
+        if "key" in twister:
+            twister["key"] = twister["key"].tolist()  # NumPy reads a list several times faster than an array
         np.random.set_state(self._numpy)
         self._ours, self._python, self._numpy = theirs
 
