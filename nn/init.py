@@ -69,6 +69,31 @@ def normal_(
         return tensor.normal_(mean, std, generator=generator)
 
 
+def trunc_normal_(
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Fill with normal numbers between `a` and `b`, by drawing again wherever a draw is rejected."""
+    inside = (math.erf((b - mean) / std / math.sqrt(2)) - math.erf((a - mean) / std / math.sqrt(2))) / 2
+    nearest = (min(max(mean, a), b) - mean) / std
+    unfilled = tensor.new_ones(tensor.shape).bool()
+    while unfilled.any():
+        draw = tensor.new_empty(tensor.shape)
+        if inside > 0.3:
+            normal_(draw, mean, std, generator)
+            accepted = (a <= draw) & (draw <= b)
+        else:  # most normal draws would miss, so draw evenly and accept in proportion to the density
+            log_density = (nearest**2 - ((uniform_(draw, a, b, generator) - mean) / std) ** 2) / 2
+            accepted = uniform_(tensor.new_empty(tensor.shape), generator=generator).log() <= log_density
+        tensor.detach().copy_(draw.where(unfilled, tensor.detach()))
+        unfilled &= ~accepted
+    return tensor
+
+
 def _xavier_std(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / (sum(_calculate_fan_in_and_fan_out(tensor)) or 1))
 

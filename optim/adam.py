@@ -38,6 +38,8 @@ class Adam(ElementwiseOptimizer):
         mean_bias, root_bias = 1 - beta1**state.step, (1 - beta2**state.step) ** 0.5
         param -= (lr * root_bias / mean_bias) * mean / (np.sqrt(square) + group["eps"] * root_bias)
 
+    options = ElementwiseOptimizer.options | {"decoupled_weight_decay": False}
+
     def initial_state(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0} | ({"max_exp_avg_sq": 0} if group["amsgrad"] else {})
 
@@ -49,14 +51,12 @@ class Adam(ElementwiseOptimizer):
         eps: float = 1e-8,
         weight_decay: float = 0,
         amsgrad: bool = False,
-        *,
-        decoupled_weight_decay: bool = False,
         **options: Any,
     ) -> None:
         if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
             raise ValueError(f"Invalid betas: {betas}. Give two numbers from 0 up to, but without, 1.")
         settings = dict(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad)
-        super().__init__(params, settings | {"decoupled_weight_decay": decoupled_weight_decay}, options)
+        super().__init__(params, settings, options)
 
 
 class AdamW(Adam):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,11 +22,6 @@ from tinygrad_edu.tensor import Tensor
 
 _SMALL = 8192  # elements in a parameter that is worth joining to others
 _BLOCK = 32768  # elements in a block
-_SPEED_HINTS = (
-    "foreach",
-    "fused",
-    "capturable",
-)  # PyTorch's choices of method, which do not change the result
 
 State = SimpleNamespace  # `step` counts from 1; the other attributes are the arrays named by `initial_state`
 
@@ -34,6 +29,10 @@ State = SimpleNamespace  # `step` counts from 1; the other attributes are the ar
 class ElementwiseOptimizer(Optimizer):
     """An optimizer given by two things: the state that it keeps for each number, and its update formula."""
 
+    # Of the options that every optimizer takes, only maximize changes the result.
+    options: ClassVar[dict[str, Any]] = dict(
+        maximize=False, foreach=None, capturable=False, differentiable=False, fused=None
+    )
     counts_steps = True  # whether "step" is part of the saved state
 
     def initial_state(self, group: Group) -> dict[str, float]:
@@ -45,15 +44,14 @@ class ElementwiseOptimizer(Optimizer):
         raise NotImplementedError
 
     def __init__(self, params: Params, settings: dict[str, Any], options: dict[str, Any]) -> None:
-        defaults = {"maximize": False, "differentiable": False} | dict.fromkeys(_SPEED_HINTS)
-        if unknown := options.keys() - defaults.keys():
+        if unknown := options.keys() - self.options.keys():
             raise TypeError(f"{type(self).__name__} got an unexpected keyword argument {unknown.pop()!r}")
         if options.get("differentiable"):
             raise NotImplementedError("differentiable=True is not supported")
         for name, value in settings.items():
             if isinstance(value, int | float) and name != "dampening" and not value >= 0:
                 raise ValueError(f"Invalid {name} value: {value}. It must not be negative.")
-        super().__init__(params, settings | defaults | options)
+        super().__init__(params, settings | self.options | options)
         self._checks = StepChecks()
         self._plans: dict[int, tuple[list[Any], list[Bundle]]] = {}
 

@@ -14,6 +14,8 @@ from tinygrad_edu.tensor import Tensor
 Group = dict[str, Any]  # "params", and the settings for them, such as "lr"
 Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
 
+required = object()  # as a default, it means that every group must give this setting
+
 
 class Optimizer:
     """The base of all optimizers. A subclass passes its default settings to `__init__`, and writes `step`."""
@@ -70,14 +72,16 @@ class Optimizer:
             param._storage.optimized = True
         param_group["params"] = params
         for name, default in self.defaults.items():
-            param_group.setdefault(name, default)
+            if param_group.setdefault(name, default) is required:
+                raise ValueError(f"a parameter group has no value for the required setting {name}")
         self.param_groups.append(param_group)
 
     def state_dict(self) -> dict[str, Any]:
         """The settings and state, with each parameter replaced by its number."""
         numbers: dict[Tensor, int] = {}
         groups = [
-            group | {"params": [numbers.setdefault(param, len(numbers)) for param in group["params"]]}
+            {name: value for name, value in group.items() if name != "params"}
+            | {"params": [numbers.setdefault(param, len(numbers)) for param in group["params"]]}
             for group in self.param_groups
         ]
         state = {numbers.get(key, key): value for key, value in self.state.items()}
@@ -92,7 +96,7 @@ class Optimizer:
             raise ValueError(
                 "loaded state dict has parameter groups that do not match this optimizer's in size"
             )
-        params = {}
+        params: dict[int, Tensor] = {}
         for group, own in zip(groups, self.param_groups, strict=True):
             params.update(zip(group["params"], own["params"], strict=True))
             group["params"] = own["params"]

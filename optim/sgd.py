@@ -28,6 +28,7 @@ class SGD(ElementwiseOptimizer):
         param -= group["lr"] * direction
 
     counts_steps = False
+    options = dict(maximize=False, foreach=None, differentiable=False, fused=None)
 
     def initial_state(self, group: Group) -> dict[str, float]:
         return {"momentum_buffer": 0} if group["momentum"] else {}

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.nn.functional.padding import pad
 from tinygrad_edu.nn.functional.patches import Geometry, correlate, patches_of, stamp, weigh_patches
 from tinygrad_edu.ops.arrays import sum_along
-from tinygrad_edu.ops.operands import same_dtype, tensor_only
+from tinygrad_edu.ops.operands import as_sizes, same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
 
 Sizes = int | Sequence[int]  # one number for all axes, or one for each
@@ -99,9 +98,7 @@ def _bias_gradient(grad: Array) -> Array:
 
 def per_axis(value: Sizes, count: int, name: str, least: int = 1) -> tuple[int, ...]:
     """A setting given once or for each axis, as one number for each axis."""
-    values = (
-        tuple(map(operator.index, value)) if isinstance(value, tuple | list) else (operator.index(value),)
-    )
+    values = as_sizes((value,))
     if len(values) not in (1, count) or min(values) < least:
         raise RuntimeError(f"{name} must be one number or {count}, each at least {least}, but got {value}")
     return values * count if len(values) == 1 else values
@@ -179,7 +176,7 @@ def _geometry(
         )
     image, output = (given, made) if extras is None else (made, given)
     pairs: list[Any] = [(1, *sizes)[-2:] for sizes in (image, output, kernel, stride, dilation)]
-    return Geometry(*pairs[:4], (0, *padding)[-2:], pairs[4], groups)  # type: ignore[call-arg, arg-type]
+    return Geometry(*pairs[:4], (0, *padding)[-2:], pairs[4], groups)  # type: ignore[call-arg]
 
 
 def _check_channels(

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.ops.arrays import first_outside, keep_where, sum_along
+from tinygrad_edu.ops.arrays import first_outside, keep_where, product, sum_along
 from tinygrad_edu.ops.items import zeros_except
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
@@ -25,17 +25,22 @@ class Linear(Op):
     read_only_for = {0: 1, 1: 0}
 
     def forward(self, x: Array, weight: Array, bias: Array) -> Array:
-        out = as_rows(x) @ weight.T
+        out = product(as_rows(x), weight.T)
         if bias is not None:
             out += bias
         return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight))
 
     def backward(self, grad: Array, x: Array, weight: Array) -> Array:
         grad = as_rows(grad)
-        grad_x = (grad @ weight).reshape(x.shape) if self.needs_grad[0] else None
-        grad_weight = grad.T @ as_rows(x) if self.needs_grad[1] else None
+        grad_x = product(grad, weight).reshape(x.shape) if self.needs_grad[0] else None
+        grad_weight = product(grad.T, as_rows(x)) if self.needs_grad[1] else None
         grad_bias = sum_along(grad, (0,))[0] if self.needs_grad[2] else None
         return grad_x, grad_weight, grad_bias
+
+    @property
+    def next_functions(self) -> tuple[tuple[Op | None, int], ...]:
+        x, weight, bias = super().next_functions
+        return (x, weight) if self.storages[2] is None else (bias, x, weight)  # PyTorch's order
 
 
 def as_rows(x: Array) -> Array:

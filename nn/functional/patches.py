@@ -50,7 +50,7 @@ def patches_of(images: Array, geometry: Geometry) -> Array:
     padded[pad_h : pad_h + height, :, pad_w : pad_w + width] = _in_memory_order(images)
 
     per_group, (row, channel, column, image) = channels // groups, padded.strides
-    shape = (groups, len(padded), per_group, kernel_w, out_w, batch)
+    shape: tuple[int, ...] = (groups, len(padded), per_group, kernel_w, out_w, batch)
     strides = (per_group * channel, row, channel, gap_w * column, step_w * column, image)
     unrolled = _strided(padded, shape, strides).copy()
 

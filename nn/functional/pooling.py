@@ -134,7 +134,7 @@ def _plan(
         )
     settings = zip(
         per_axis(kernel, rank, "kernel_size"),
-        per_axis(kernel if stride in (None, (), []) else stride, rank, "stride"),  # type: ignore[arg-type]
+        per_axis(kernel if stride in (None, (), []) else stride, rank, "stride"),
         per_axis(padding, rank, "padding", 0),
         per_axis(dilation, rank, "dilation"),
         strict=True,

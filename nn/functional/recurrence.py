@@ -72,7 +72,7 @@ class Recurrence(Op):
         start = (h,) if c is None else (h, c)
         outputs, memos, _ = self.unroll(x, w_ih, w_hh, b_ih, b_hh, start) if is_traced(grad) else self.kept
         steps, grad = len(memos), grad[None] if grad.ndim == 2 else grad
-        grad_h, grad_c = None, () if c is None else (grad[steps],)
+        grad_h, grad_c = None, [] if c is None else [grad[steps]]
         input_grads, hidden_grads = [], []
         for t in reversed(range(steps)):
             grad_h = grad[t] if grad_h is None else grad_h + grad[t]  # h went to the next step, and out

@@ -59,6 +59,9 @@ class _ConvNd(Module):
         init.default_(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros" and padding != "valid":
             sides = (
@@ -68,7 +71,7 @@ class _ConvNd(Module):
             )
             input, padding = F.pad(input, sides, self.padding_mode), 0
         convolve = F.conv2d if self.rank == 2 else F.conv1d
-        return convolve(input, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+        return convolve(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
     def extra_repr(self) -> str:
         zeros, ones = self._per_axis(0), self._per_axis(1)

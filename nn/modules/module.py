@@ -287,6 +287,9 @@ class Module:
         """The module itself, since everything is on the CPU."""
         return self
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Does nothing: there is no compiler."""
+
     def cuda(self, device: Any = None) -> Self:
         """Fails, since there is only the CPU."""
         return self.to("cuda")
@@ -339,6 +342,8 @@ class Module:
     def register_full_backward_hook(self, hook: Any, prepend: bool = False) -> RemovableHandle:
         """Call `hook(module, grad_input, grad_output)` in the backward pass. What it returns replaces grad_input."""
         return self._add_hook("backward", hook, prepend)
+
+    register_backward_hook = register_full_backward_hook
 
     # ---- Printing
 

@@ -23,7 +23,7 @@ class Registry(OrderedDict[str, Any]):
         super().__delitem__(name)
         vars(self._module()).pop(name, None)
 
-    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, *default: Any) -> Any:
         if name in self:
             vars(self._module()).pop(name, None)
         return super().pop(name, *default)

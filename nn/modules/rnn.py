@@ -17,7 +17,7 @@ from tinygrad_edu.nn.functional.masking import check_probability
 from tinygrad_edu.nn.functional.recurrence import Gru, Lstm, Recurrence, ReluRnn, TanhRnn
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.modules.settings import changed
-from tinygrad_edu.nn.parameter import new_parameter
+from tinygrad_edu.nn.parameter import Parameter, new_parameter
 from tinygrad_edu.nn.utils.rnn import PackedSequence
 from tinygrad_edu.ops.join import cat, stack
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
@@ -175,6 +175,16 @@ class RNNBase(_Recurrent):
 
     def _directions(self) -> tuple[str, ...]:
         return ("", "_reverse") if self.bidirectional else ("",)
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        return [name for name, _ in self.named_parameters(recurse=False)]
+
+    @property
+    def all_weights(self) -> list[list[Parameter]]:
+        """The parameters, in one list for each layer and direction."""
+        weights, count = list(self.parameters(recurse=False)), 4 if self.bias else 2
+        return [weights[start : start + count] for start in range(0, len(weights), count)]
 
     def flatten_parameters(self) -> None:
         """Does nothing. In PyTorch it arranges the weights for a GPU."""

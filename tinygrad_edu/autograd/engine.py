@@ -10,7 +10,7 @@ from typing import Any
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.patchwork import Patchwork
 from tinygrad_edu.autograd.saved import saved_values
-from tinygrad_edu.autograd.storage import clock
+from tinygrad_edu.autograd.storage import clock, written_since
 
 Step = tuple[Op, Array, tuple[Array, ...]]  # a node, the gradient it received, the gradients it returned
 
@@ -53,8 +53,9 @@ def backward_pass(
         node.needs_grad = parents
 
         saved = node.saved
-        if saved is None or create_graph or clock.last_write > node.number:
-            saved = saved_values(node, create_graph)  # checks that they are still there, and unchanged
+        suspect = saved and clock.last_write > node.number and written_since(node.number, node.storages)
+        if saved is None or suspect or create_graph:
+            saved = saved_values(node, create_graph)  # raises if they have been freed or overwritten
         derivative = _watched(node, grad) if watchers else node.backward
         grads = derivative(grad, *saved)  # step in here to see the op's derivative
         if type(grads) is not tuple:

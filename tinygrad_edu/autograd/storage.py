@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,7 @@ class Storage:
     """The history of one block of memory. The defaults stand on the class so that making one costs little."""
 
     version = 0  # how many times it has been written to
+    touched_at = 0  # the later of written_at and bypassed_at
     written_at = 0
     written_by: Source | None = None
     bypassed_at = 0  # the last write through .data, which autograd is told to overlook
@@ -43,16 +45,24 @@ class Storage:
     used_in_step: tuple[int, int, bool] | None = None  # it is a gradient; see mistakes/stepping.py
 
 
+def written_since(number: int, storages: Iterable[Storage | None]) -> bool:
+    """Whether any of this memory has been written to since the node with this number was made."""
+    return bool(max(map(_touched_at, filter(None, storages))) > number)
+
+
+_touched_at = operator.attrgetter("touched_at")
+
+
 def mark_written(storages: Iterable[Storage]) -> None:
     """Note that the user's current line has changed this memory in place."""
     clock.last_write = now = tick()
     source = user_source()
     for storage in storages:
         storage.version += 1
-        storage.written_at = now
+        storage.written_at = storage.touched_at = now
         storage.written_by = source
         if (original := storage.data_of) is not None:
-            original.bypassed_at = now
+            original.bypassed_at = original.touched_at = now
             original.bypassed_by = source
 
 
@@ -72,10 +82,11 @@ def note_cut(storage: Storage, reason: str, node: Any) -> None:
 
 def pass_on_cut(result: Storage, operands: Sequence[Storage | None], parents: Sequence[Any]) -> None:
     """An op has recorded nothing. Its result inherits the reason from an operand, or else no_grad is why."""
-    for storage, parent in zip(operands, parents):  # noqa: B905
-        if parent is None and storage is not None and storage.cut is not None:
+    position = 0
+    for storage in operands:
+        if storage is not None and storage.cut is not None and parents[position] is None:
             result.cut = storage.cut
             return
-    for parent in parents:
-        if parent is not None:
-            return note_cut(result, "no_grad()", parent)
+        position += 1  # noqa: SIM113 (enumerate and zip cost more than the rest of this function)
+    if any(parents):
+        note_cut(result, "no_grad()", next(filter(None, parents)))

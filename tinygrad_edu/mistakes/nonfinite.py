@@ -47,8 +47,8 @@ def report_nonfinite(visited: list[Op], seed: Array, loss_is_finite: bool) -> No
 
 def _first_bad(values: Array) -> float | None:
     array = np.asarray(values)
-    bad = array[~np.isfinite(array)] if array.dtype.kind == "f" else ()
-    return float(bad[0]) if len(bad) else None
+    bad = array[~np.isfinite(array)].tolist() if array.dtype.kind == "f" else []
+    return float(bad[0]) if bad else None
 
 
 def _saved(node: Op) -> dict[int, Array]:

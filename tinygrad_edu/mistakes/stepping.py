@@ -31,7 +31,7 @@ last_pass = LastPass()
 def before_accumulating(grad: Tensor) -> None:
     """Drop the mark from a gradient that has been zeroed or otherwise changed since the step."""
     storage, values = grad._storage, grad._array
-    changed = storage.used_in_step and max(storage.written_at, storage.bypassed_at) > storage.used_in_step[1]
+    changed = storage.used_in_step and storage.touched_at > storage.used_in_step[1]
     if changed or not (values.size and (values.flat[0] or values.any())):
         storage.used_in_step = None
 

@@ -57,7 +57,7 @@ def look_for_unregistered(module: Any, model: Any, containers: dict[str, Source]
 
 
 def _updated(parameter: Tensor, since: int) -> bool:
-    return max(parameter._storage.written_at, parameter._storage.bypassed_at) > since
+    return parameter._storage.touched_at > since
 
 
 def check_unregistered() -> None:

@@ -55,15 +55,56 @@ def keep_where(mask: Array, x: Array) -> Array:
 _SAME_WIDTH = {2: np.int16, 4: np.int32, 8: np.int64}
 
 
+def laid_out_like(x: Array, model: Array) -> Array:
+    """x, with its axes in the same order in memory as those of `model`. Mixing orders is ten times slower."""
+    if type(x) is not np.ndarray or type(model) is not np.ndarray or x.size < _FEW:
+        return x
+    if [step * model.itemsize for step in x.strides] == [step * x.itemsize for step in model.strides]:
+        return x
+    out = np.empty_like(model, x.dtype)
+    out[...] = x
+    return out
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan_sum(shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int, ...]) -> Any:
+    """How to see an array as (summed, kept, summed) in memory order, or None if that cannot be done."""
+    order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    moving = [axis for axis in order if shape[axis] > 1]
+    kept = [axis for axis in moving if axis not in axes]
+    if not kept or 0 in strides or kept != sorted(kept):
+        return None
+    first, last = moving.index(kept[0]), moving.index(kept[-1]) + 1
+    blocks = [math.prod(shape[axis] for axis in part) for part in (moving[:first], kept, moving[last:])]
+    if last - first != len(kept) or max(blocks[0], blocks[2]) > 65536:
+        return None
+    return order, blocks, tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+
+
 def sum_along(x: Array, axes: tuple[int, ...]) -> Array:
-    """x.sum(axes, keepdims=True). Over short rows or columns, a product with ones is many times faster."""
-    if type(x) is np.ndarray and x.size >= 64 and x.dtype in _BLAS_TYPES and x.flags.c_contiguous and axes:
-        count, ndim, shape = len(axes), x.ndim, x.shape
-        if count < ndim and min(axes) == ndim - count and (width := math.prod(shape[-count:])) <= 4096:
-            return (x.reshape(-1, width) @ filled(width, 1, x.dtype)).reshape(shape[:-count] + (1,) * count)
-        if count < ndim and max(axes) == count - 1 and (height := math.prod(shape[:count])) <= 16384:
-            return (filled(height, 1, x.dtype) @ x.reshape(height, -1)).reshape((1,) * count + shape[count:])
-    return x.sum(axis=axes, keepdims=True)
+    """x.sum(axes, keepdims=True). Over rows or columns, a product with ones is many times faster."""
+    if type(x) is not np.ndarray:
+        return x.sum(axis=axes, keepdims=True)
+    if x.size < 64 or x.dtype not in _BLAS_TYPES or not (plan := _plan_sum(x.shape, x.strides, axes)):
+        return np.add.reduce(x, axis=axes, keepdims=True)
+    order, (outer, kept, inner), shape = plan
+    x = x.transpose(order)
+    if inner > 1 or outer == 1:
+        x = x.reshape(outer * kept, inner) @ filled(inner, 1, x.dtype)
+    if outer > 1:
+        x = filled(outer, 1, x.dtype) @ x.reshape(outer, kept)
+    return x.reshape(shape)
+
+
+def dot_along(a: Array, b: Array, axes: tuple[int, ...]) -> Array:
+    """(a * b).sum(axes, keepdims=True), without storing the products where that can be avoided."""
+    if type(a) is type(b) is np.ndarray and a.size >= _FEW and (a.shape, a.strides) == (b.shape, b.strides):
+        plan = _plan_sum(a.shape, a.strides, axes)
+        if plan and plan[1][2] >= 32:
+            order, blocks, shape = plan
+            dots = np.vecdot(a.transpose(order).reshape(blocks), b.transpose(order).reshape(blocks))
+            return np.add.reduce(dots, axis=0).reshape(shape)
+    return sum_along(a * b, axes)
 
 
 def max_along(x: Array, axes: tuple[int, ...]) -> Array:
@@ -90,3 +131,13 @@ def first_outside(positions: Array, size: int) -> int | None:
     unsigned = positions.view(np.uint64 if positions.itemsize == 8 else np.uint32)  # negatives become huge
     worst = unsigned.argmax()
     return int(positions.flat[worst]) if unsigned.flat[worst] >= size else None
+
+
+def product(a: Array, b: Array) -> Array:
+    """a @ b, for matrices or stacks of them. NumPy's @ is slow to start, and very slow for an inner size of 1."""
+    if type(a) is type(b) is np.ndarray:
+        if a.ndim == b.ndim == 2:
+            return a.dot(b)
+        if a.shape[-1] == 1 == b.shape[-2]:
+            return a * b
+    return a @ b
