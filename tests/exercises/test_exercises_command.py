@@ -174,3 +174,16 @@ def test_a_faulty_source_is_refused_before_anything_is_written(
     status, _, err = exercises("new", tmp_path / "work", "--add", source.parent)
     assert status == 2 and complaint in err and source.name in err
     assert not (tmp_path / "work").exists()
+
+
+def test_a_function_in_the_task_is_no_check_whatever_its_name(source, exercises, tmp_path):
+    text = source.read_text(encoding="utf-8").replace("leaky_relu_backward", "check_slope")
+    source.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))  # as Notepad saves it
+    exercises("new", tmp_path / "work", "--add", source.parent, "--solved")
+    assert exercises("check", tmp_path / "work" / source.name)[0] == 0
+
+
+def test_a_check_that_calls_the_solution_is_blamed(source, exercises, check, tmp_path):
+    source.write_text(source.read_text(encoding="utf-8").replace("student.leaky", "leaky"), encoding="utf-8")
+    exercises("new", tmp_path / "work", "--add", source.parent, "--solved")
+    assert "must not call its solution" in check(tmp_path / "work" / source.name)[1]["16"]["hint"]

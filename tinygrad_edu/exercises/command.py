@@ -9,22 +9,17 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import NoReturn
 
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.exercises.grading import grade_all
 from tinygrad_edu.exercises.handout import ADDED_CHECKS, write_handout
 from tinygrad_edu.exercises.result import Result
 from tinygrad_edu.exercises.sources import Exercise, find_exercises
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
+from tinygrad_edu.training.options import Parser
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="python -m tinygrad_edu exercises", description="Write or grade the exercises.")
+    parser = Parser(prog="python -m tinygrad_edu exercises", description="Write or grade the exercises.")
     actions = parser.add_subparsers(dest="action", required=True)
     new = actions.add_parser("new", help="write the exercises into a folder, never over an existing file")
     new.add_argument("folder", type=Path, metavar="DIR")

@@ -28,6 +28,7 @@ class Exercise:
     title: str
     task: str  # everything above the line `# CHECKS`
     checks: str  # and the rest
+    hints: dict[str, str]  # for each check, by its function's name, in order
 
     @property
     def name(self) -> str:
@@ -68,14 +69,16 @@ def read_exercise(path: Path) -> Exercise:
     task, checks = text[: divide.start()].rstrip() + "\n", text[divide.start() :]
     if len(_MARKER.findall(text)) != 2 * len(_SOLUTION.findall(task)):
         raise InputError(f"{path}: each `# BEGIN SOLUTION` needs one `# END SOLUTION`, on lines of their own")
-    hints = [
-        ast.get_docstring(node)
+    hints = {
+        node.name: " ".join((ast.get_docstring(node) or "").split())
         for node in tree.body
-        if isinstance(node, ast.FunctionDef) and node.name.startswith("check_")
-    ]
-    if not hints or not all(hints):
+        if isinstance(node, ast.FunctionDef)
+        and node.name.startswith("check_")
+        and node.lineno > task.count("\n")
+    }
+    if not hints or not all(hints.values()):
         raise InputError(f"{path}: write functions `check_...(student)`, each with its hint as its docstring")
-    return Exercise(path.resolve(), description.splitlines()[0].rstrip("."), task, checks)
+    return Exercise(path.resolve(), description.splitlines()[0].rstrip("."), task, checks, hints)
 
 
 def read_folder(folder: Path) -> list[Exercise]:

@@ -47,23 +47,22 @@ def run_checks(exercise: Exercise, path: Path) -> Iterator[Result]:
     try:
         grader = vars(_load("exercise_checks", exercise.grader(), f"<checks of {exercise.name}>"))
         off_limits = OffLimits(grader.get("OFF_LIMITS", ()), path.parent)
-        checks = {name: check for name, check in grader.items() if name.startswith("check_")}
 
         stage = Result("error", _EXITED, _LOAD_HINT, "loading the file")
         yield replace(stage, hint=_EXIT_HINT)
         student = Student(_load("student_work", path.read_bytes(), str(path)), off_limits)
 
-        for passed, (name, check) in enumerate(checks.items()):
+        for passed, (name, hint) in enumerate(exercise.hints.items()):
             label = name.removeprefix("check_").replace("_", " ")
-            stage = Result("error", _EXITED, " ".join(check.__doc__.split()), label, passed)
+            stage = Result("error", _EXITED, hint, label, passed)
             yield replace(stage, hint=_EXIT_HINT)
             manual_seed(passed)
             with off_limits.watching(), np.errstate(all="ignore"):
-                check(student)
+                grader[name](student)
     except BaseException as error:  # exit() and quit() too
         yield _explained(error, stage, path)
     else:
-        yield Result("passed", checks_passed=len(checks))
+        yield Result("passed", checks_passed=len(exercise.hints))
 
 
 def _load(name: str, source: str | bytes, filename: str) -> types.ModuleType:
