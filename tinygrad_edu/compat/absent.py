@@ -1,4 +1,4 @@
-"""The answers that every kind of accelerator gives, since none is ever present."""
+"""The answers to questions about accelerators and other machines, since none is ever present."""
 
 from __future__ import annotations
 
@@ -24,3 +24,8 @@ def no_device(*args: Any, **kwargs: Any) -> NoReturn:
     raise AssertionError(  # the type that a CPU-only PyTorch raises
         "tinygrad_edu runs on the CPU only, so there is no GPU. Check torch.cuda.is_available() first."
     )
+
+
+def one_process(*args: Any, **kwargs: Any) -> NoReturn:
+    """Fails, since there are no other processes to train with."""
+    raise NotImplementedError("Distributed training is not supported: tinygrad_edu trains in one process.")

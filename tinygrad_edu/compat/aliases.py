@@ -18,9 +18,18 @@ from typing import Any
 import tinygrad_edu
 from tinygrad_edu.compat.version import PYTORCH_VERSION, Version
 
-# The first prefix that fits is used.
+# Modules that PyTorch keeps in another place come first, since the first prefix that fits is used.
 ALIASES = {
     "torch.autograd.variable": "tinygrad_edu.compat.legacy",
+    "torch.nn.modules.batchnorm": "tinygrad_edu.nn.modules.normalization",
+    "torch.nn.modules.utils": "tinygrad_edu.compat.internals",
+    "torch.nn.common_types": "tinygrad_edu.compat.internals",
+    "torch.optim.adadelta": "tinygrad_edu.optim.adaptive",
+    "torch.optim.adagrad": "tinygrad_edu.optim.adaptive",
+    "torch.optim.adamw": "tinygrad_edu.optim.adam",
+    "torch.optim.rmsprop": "tinygrad_edu.optim.adaptive",
+    "torch.utils.data.distributed": "tinygrad_edu.compat.parallel",
+    "torch.utils.model_zoo": "tinygrad_edu.hub",
     "torch.nn.parallel": "tinygrad_edu.compat.parallel",
     "torch": "tinygrad_edu",
     "torchvision": "tinygrad_edu.vision",
@@ -37,8 +46,6 @@ def _our_name(name: str) -> str | None:
 
 class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if fullname == "torch.tensor":  # importing our tensor.py under this name would hide the function
-            raise ModuleNotFoundError(f"No module named {fullname!r}", name=fullname)
         ours = _our_name(fullname)
         if ours is None or (ours not in sys.modules and importlib.util.find_spec(ours) is None):
             return None
@@ -46,7 +53,12 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         # An import gives whatever it finds in sys.modules afterwards, so the blank module is dropped.
-        sys.modules[module.__name__] = importlib.import_module(str(_our_name(module.__name__)))
+        ours = sys.modules[module.__name__] = importlib.import_module(str(_our_name(module.__name__)))
+        # A first import also makes a submodule an attribute of its parent, which would hide a function of
+        # the same name, such as `autograd.gradcheck`. Those count as imported already.
+        for name, value in list(vars(ours).items()):
+            if (submodule := sys.modules.get(f"{ours.__name__}.{name}", value)) is not value:
+                sys.modules[f"{module.__name__}.{name}"] = submodule
 
 
 _FINDER = _AliasFinder()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from typing import Any
 
@@ -9,7 +10,7 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import wrap
 from tinygrad_edu.devices import require_cpu
 from tinygrad_edu.ops.conversion import TYPE_NAMES
-from tinygrad_edu.ops.creation import from_sizes_or_data
+from tinygrad_edu.ops.creation import arange, from_sizes_or_data
 from tinygrad_edu.tensor import Tensor
 
 
@@ -86,3 +87,9 @@ def typename(obj: object) -> str:
         return str(obj.type())
     named: Any = obj if hasattr(obj, "__qualname__") else type(obj)
     return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
+
+
+def range(start: float, end: float, step: float = 1, *, dtype: Any = None, **options: Any) -> Tensor:
+    """Like `arange`, but `end` is included, and the numbers are floats unless `dtype` says otherwise."""
+    last = start + math.floor((end - start) / step) * step
+    return arange(start, last + step / 2, step, dtype=dtypes.as_dtype(dtype), **options)

@@ -1,10 +1,11 @@
-"""`torch.nn.parallel`, as it behaves on a machine without a GPU."""
+"""`torch.nn.parallel` and `torch.utils.data.distributed`, as they behave on a machine without a GPU."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from tinygrad_edu import nn
+from tinygrad_edu.compat.absent import one_process
 
 
 class DataParallel(nn.Module):
@@ -24,5 +25,7 @@ class DataParallel(nn.Module):
 class DistributedDataParallel(DataParallel):
     """Cannot be made, since training runs in one process."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError("DistributedDataParallel is not supported: training runs in one process.")
+    __init__ = one_process
+
+
+DistributedSampler = one_process

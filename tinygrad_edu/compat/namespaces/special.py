@@ -1,0 +1,10 @@
+"""`torch.special`: SciPy's names for functions that are also at the top level."""
+
+from tinygrad_edu import erf, erfc, erfinv, exp2, expm1, log1p, log_softmax, logit, logsumexp, softmax, xlogy
+from tinygrad_edu import lgamma as gammaln
+from tinygrad_edu import sigmoid as expit
+
+__all__ = [
+    "erf", "erfc", "erfinv", "exp2", "expit", "expm1", "gammaln", "log1p", "log_softmax", "logit",
+    "logsumexp", "softmax", "xlogy",
+]  # fmt: skip
