@@ -186,6 +186,20 @@ def test_save_image(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["grid.PNG"]
 
 
+def test_read_image(tmp_path):
+    picture(ours, "RGB").save(path := tmp_path / "a.png")
+    assert ours.equal(vision.io.read_image(path), picture(ours, "byte"))
+    assert vision.io.decode_image(str(path), "gray").shape == (1, 13, 17)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(RuntimeError, match="a.png is damaged"):
+        vision.io.read_image(path)
+
+
+def test_models_says_that_it_has_none():
+    with pytest.raises(AttributeError, match="resnet18.*ready-made"):
+        vision.models.resnet18()
+
+
 if __name__ == "__main__":
     import torch
     import torchvision.transforms.v2

@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from tinygrad_edu.errors import InputError
 from tinygrad_edu.vision.datasets.vision import Folder, Step, VisionDataset
-from tinygrad_edu.vision.transforms.conversion import pillow
+from tinygrad_edu.vision.io import open_image
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 
@@ -67,15 +66,7 @@ class DatasetFolder(VisionDataset):
 
 def default_loader(path: Folder) -> Any:
     """An image file as a Pillow image in RGB."""
-    with open(path, "rb") as file:
-        try:
-            return pillow().open(file).convert("RGB")
-        except OSError as problem:
-            raise UnreadableImage(f"{path} is damaged or is not an image. Replace or remove it.") from problem
-
-
-class UnreadableImage(InputError, OSError):
-    """A file in an image folder cannot be decoded."""
+    return open_image(path, "RGB")
 
 
 class ImageFolder(DatasetFolder):
