@@ -41,7 +41,8 @@ def loss_curve(losses: Any, xlabel: str = "epoch") -> Figure:
         axes.set_yscale("log")
         ticker = require("matplotlib.ticker")  # plain numbers, which read better and draw faster than powers
         low, high = axes.get_ylim()
-        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
+        powers = ticker.LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5))
+        axes.yaxis.set_major_locator(powers if high > 8 * low else ticker.AutoLocator())
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_locator(ticker.NullLocator())
     axes.xaxis.get_major_locator().set_params(integer=True)
@@ -99,7 +100,7 @@ def centroid_paths(x: Any, labels: Any, paths: Any) -> Figure:
         x, paths, names = x * [1, 0], paths * [1, 0], ("feature", "")
     figure, axes = _figure("Paths of the centres, each ending at a cross", *names)
     for cluster, path in enumerate(paths.swapaxes(0, 1)):
-        axes.scatter(*x[labels == cluster].T, s=8, alpha=0.35, linewidths=0, color=f"C{cluster}")
+        axes.scatter(*x[labels == cluster].T, s=14, alpha=0.5, linewidths=0, color=f"C{cluster}")
         axes.plot(*path.T, ".-", color="black", linewidth=1, markersize=4)
         axes.plot(*path[-1], "X", color=f"C{cluster}", markersize=12, markeredgecolor="black", zorder=3)
     return figure

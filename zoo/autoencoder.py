@@ -28,7 +28,7 @@ class Settings:
     variational: bool = option(False, "learn a distribution of codes, from which new images can be drawn")
     latent: int = option(8, "numbers in the code", at_least=1)
     hidden: int = option(512, "units in the encoder's and the decoder's hidden layer", at_least=1)
-    noise: float = option(0.07, "with --variational, the standard deviation assumed of a pixel", above=0)
+    noise: float = option(0.1, "with --variational, the standard deviation assumed of a pixel", above=0)
     epochs: int | None = option(None, "passes over the data (default: 150; for a large set 10)", at_least=1)
     batch_size: int = option(64, "images in each step", at_least=1)
     lr: float | None = option(None, "the peak learning rate (default: 0.01; for a large set 0.002)", above=0)
@@ -62,7 +62,7 @@ class VariationalAutoencoder(nn.Module):
     from each code's distribution, and evaluation decodes its mean.
     """
 
-    def __init__(self, pixels: int = 64, latent: int = 8, hidden: int = 512, noise: float = 0.07) -> None:
+    def __init__(self, pixels: int = 64, latent: int = 8, hidden: int = 512, noise: float = 0.1) -> None:
         super().__init__()
         self.encoder = _two_layers(pixels, hidden, 2 * latent)
         self.decoder = _two_layers(latent, hidden, pixels, nn.Sigmoid())

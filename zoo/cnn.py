@@ -23,7 +23,7 @@ class Settings:
     """The recipe. A large set is one of 10,000 images or more."""
 
     data: Path | None = option(None, DATA_HELP)
-    epochs: int | None = option(None, "passes over the data (default: 25; for a large set 10)", at_least=1)
+    epochs: int | None = option(None, "passes over the data (default: 20; for a large set 10)", at_least=1)
     batch_size: int = option(64, "images in each step; batch norm needs several", at_least=3)
     lr: float | None = option(None, "the peak learning rate (default: 0.01; for a large set 0.004)", above=0)
     weight_decay: float = option(0.05, "AdamW's pull of the weights towards 0", at_least=0)
@@ -39,7 +39,7 @@ class Settings:
     validation: float = option(0.0, VALIDATION_HELP, at_least=0, below=1)
 
 
-SMALL_SET = {"epochs": 25, "lr": 0.01, "channels": 16, "dropout": 0.0, "jitter": 0.1}
+SMALL_SET = {"epochs": 20, "lr": 0.01, "channels": 16, "dropout": 0.0, "jitter": 0.1}
 LARGE_SET = {"epochs": 10, "lr": 0.004, "channels": 32, "dropout": 0.25, "jitter": 0.0}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import sys
 from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,7 +62,9 @@ class Progress:
     def bar(self, epochs: int, batches: object, shown: bool) -> Any:
         """A progress bar that counts steps, starting from here."""
         total = epochs * len(batches) if isinstance(batches, Sized) else None
-        return tqdm(desc="training", total=total, initial=self.total_steps, unit="step", disable=not shown)
+        seconds = 0.1 if sys.stderr.isatty() else 2.0  # in a log, every redraw stays
+        hidden: dict[str, Any] = {} if shown else {"disable": True}  # left unsaid, TQDM_DISABLE decides
+        return tqdm(total=total, initial=self.total_steps, unit="step", mininterval=seconds, **hidden)
 
     def add_step(self, loss: float, rows: int, rate: float) -> None:
         """Count one batch."""
