@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.ops.arrays import product
 
 Pair = tuple[int, int]
 _SHORT_ROW = 192  # columns in a row of output, below which one product for all the rows is faster
@@ -87,27 +88,81 @@ def correlate(patches: Array, weight: Array, geometry: Geometry) -> Array:
 
 def weigh_patches(patches: Array, outputs: Array, geometry: Geometry) -> Array:
     """For each kernel, the sum of all patches, each weighted by the output at its position."""
-    sums = _output_rows(outputs, geometry.groups) @ patches.mT
+    columns = _output_rows(outputs, geometry.groups).mT
+    if patches.shape[2] > 64:  # then the product gains more from a plain layout than the copy costs
+        columns = np.ascontiguousarray(columns)
+    sums = product(patches, columns)
     total = sums[0] if len(sums) == 1 else sums.sum(axis=0)
-    return total.reshape(outputs.shape[1], geometry.kernel[0], -1, geometry.kernel[1]).transpose(0, 2, 1, 3)
+    (height, width), groups = geometry.kernel, geometry.groups
+    kernels = total.reshape(groups, height, -1, width, total.shape[-1]).transpose(0, 4, 2, 1, 3)
+    return kernels.reshape(outputs.shape[1], -1, height, width)
 
 
 def stamp(outputs: Array, weight: Array, geometry: Geometry) -> Array:
-    """Images made by adding each kernel at each position, scaled by the output there: `correlate`, transposed."""
-    (kernel_h, kernel_w), (step_h, step_w), (pad_h, pad_w), (gap_h, gap_w), groups = geometry[2:]
-    height, width = geometry.image
-    (batch, _, out_h, out_w), per_group = outputs.shape, weight.shape[1]
-    patches = _kernel_rows(weight, groups).mT @ _output_rows(outputs, groups)
+    """Images made by adding each kernel at each position, scaled by the output there: `correlate`, transposed.
+
+    It undoes `patches_of` step by step, adding wherever that copied.
+    """
+    (height, width), (out_h, out_w), (kernel_h, kernel_w), (step_h, step_w), (_, pad_w), (gap_h, gap_w) = (
+        geometry[:6]
+    )
+    batch, per_group = len(outputs), weight.shape[1]
+    long_rows = out_w * batch >= _SHORT_ROW and gap_h == 1 and step_h <= kernel_h <= out_h * step_h
+    unrolled = (_stamp_rows_at_once if long_rows else _stamp_rows_in_turn)(outputs, weight, geometry)
+    unrolled = unrolled.reshape(len(unrolled), geometry.groups * per_group, kernel_w, out_w, batch)
+    images = np.zeros((height, geometry.groups * per_group, width, batch), outputs.dtype)
+    for j in range(kernel_w):
+        source, target = _landing(j * gap_w - pad_w, step_w, out_w, width)
+        images[: len(unrolled), :, target] += unrolled[:, :, j, source]
+    return _as_images(images)
+
+
+def _landing(offset: int, step: int, count: int, size: int) -> tuple[slice, slice]:
+    """Of the positions offset + step * range(count), which are in range(size), and where those are."""
+    first = max(-(offset // step), 0)
+    end = max(min(count, -((offset - size) // step)), first)
+    return slice(first, end), slice(offset + step * first, offset + step * end, step)
+
+
+def _stamp_rows_in_turn(outputs: Array, weight: Array, geometry: Geometry) -> Array:
+    """Make every patch, and then add each of the kernel's rows onto the image rows that it covers."""
+    height, out_h, kernel_h, step, pad, gap = (pair[0] for pair in geometry[:6])
+    groups, depth, columns = (
+        geometry.groups,
+        weight.shape[1] * weight.shape[3],
+        len(outputs) * outputs.shape[3],
+    )
+    patches = product(_kernel_rows(weight, groups).mT, _output_rows(outputs, groups))
     if len(patches) == out_h:
-        patches = patches.reshape(out_h, groups, kernel_h, per_group, kernel_w, out_w, batch)
+        patches = patches.reshape(out_h, groups, kernel_h, depth, columns)
     else:
-        patches = np.moveaxis(
-            patches.reshape(groups, kernel_h, per_group, kernel_w, out_h, out_w, batch), 4, 0
-        )
-    padded = np.zeros((height + 2 * pad_h, groups, per_group, width + 2 * pad_w, batch), outputs.dtype)
+        patches = patches.reshape(groups, kernel_h, depth, out_h, columns).transpose(3, 0, 1, 2, 4)
+    unrolled = np.zeros((height, groups, depth, columns), outputs.dtype)
     for i in range(kernel_h):
-        rows = padded[i * gap_h :: step_h][:out_h]
-        for j in range(kernel_w):
-            rows[:, :, :, j * gap_w :: step_w][:, :, :, :out_w] += patches[:, :, i, :, j]
-    images = padded[pad_h : pad_h + height, :, :, pad_w : pad_w + width]
-    return _as_images(np.ascontiguousarray(images).reshape(height, groups * per_group, width, batch))
+        source, target = _landing(i * gap - pad, step, out_h, height)
+        unrolled[target] += patches[source, :, i]
+    return unrolled
+
+
+def _stamp_rows_at_once(outputs: Array, weight: Array, geometry: Geometry) -> Array:
+    """The same, with the adding done inside the product.
+
+    Image row q * step + r receives kernel row t * step + r from output row q - t, for each t. Those output
+    rows are one block of memory.
+    """
+    height, out_h, kernel_h, step, pad = (pair[0] for pair in geometry[:5])
+    groups, taps, rows = geometry.groups, -(-kernel_h // step), _output_rows(outputs, geometry.groups)
+    per_group, columns, depth = *rows.shape[2:], weight.shape[1] * weight.shape[3]
+    padded = np.zeros((groups, out_h + 2 * (taps - 1), per_group, columns), outputs.dtype)
+    padded[:, taps - 1 : taps - 1 + out_h] = rows.swapaxes(0, 1)
+    group, row, *inner = padded.strides
+    blocks = _strided(
+        padded, (out_h + taps - 1, 1, groups, taps * per_group, columns), (row, 0, group, *inner)
+    )
+
+    kernels = np.zeros((len(weight), taps * step, weight.shape[1], weight.shape[3]), weight.dtype)
+    kernels[:, :kernel_h] = weight.transpose(0, 2, 1, 3)
+    kernels = kernels.reshape(groups, per_group, taps, step, depth)[:, :, ::-1].transpose(3, 0, 4, 2, 1)
+    needed = blocks[pad // step : -(-(pad + height) // step)]
+    unrolled = product(np.ascontiguousarray(kernels).reshape(step, groups, depth, taps * per_group), needed)
+    return unrolled.reshape(-1, groups, depth, columns)[pad % step : pad % step + height]

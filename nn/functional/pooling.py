@@ -167,6 +167,9 @@ def _bordered(x: Tensor, borders: Sequence[tuple[int, int]], value: float) -> Te
 
 def _max_pool(rank: int, x: Tensor, return_indices: bool, *settings: Any) -> Any:
     passes, borders = _plan(rank, x, *settings)
+    is_one_window = x._array.shape[-rank:] == tuple([len(each.taps) for each in reversed(passes)])
+    if is_one_window and not return_indices and not any(map(any, borders)):  # a loop over it would be slow
+        return x.flatten(-rank).max(-1).values[(..., *[None] * rank)].clone()
     lowest = -math.inf if x.is_floating_point() else np.iinfo(x._array.dtype).min
     op = MaxPool(passes, find_winners=return_indices or (mode.grad_enabled and x.requires_grad))
     out = op.apply(_bordered(x, borders, lowest))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op, is_traced
-from tinygrad_edu.ops.arrays import keep_where, sum_along
+from tinygrad_edu.ops.arrays import filled, keep_where, product
 
 State = tuple[Array, ...]  # (h,), or for an LSTM (h, c); each of shape (batch, hidden)
 
@@ -29,6 +29,15 @@ class Recurrence(Op):
     """
 
     gates = 1
+    only_adds = True  # the cell uses its two maps only as their sum
+
+    def by_gate(self, weight: Array) -> Array:
+        """A weight as a stack of matrices, one for each gate."""
+        return weight.reshape(self.gates, -1, weight.shape[1])
+
+    def back_through(self, grad: Array, weight: Array) -> Array:
+        """The gradient of a linear map's input, from that of its gates."""
+        return product(grad[0], weight) if self.gates == 1 else (grad @ self.by_gate(weight)).sum(axis=0)
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
         """The next state, and what `step_back` will need."""
@@ -42,18 +51,19 @@ class Recurrence(Op):
         """Every step's h, starting with the given one; every step's memo; and the last state."""
         steps, (batch, width), size = len(x) if x.ndim == 3 else 1, x.shape[-2:], w_hh.shape[1]
         # The input's part does not wait for the step before, so one product covers all the steps.
-        from_inputs = x.reshape(steps * batch, width) @ w_ih.reshape(self.gates, size, width).mT
+        from_inputs = product(x.reshape(steps * batch, width), self.by_gate(w_ih).mT)
+        inner_bias = None
         if b_ih is not None:
-            from_inputs += b_ih.reshape(self.gates, 1, size)
+            from_inputs += (b_ih + b_hh if self.only_adds else b_ih).reshape(self.gates, 1, size)
+            inner_bias = None if self.only_adds else b_hh.reshape(self.gates, 1, size)
         from_inputs = from_inputs.reshape(self.gates, steps, batch, size)
-        recurrent = w_hh.reshape(self.gates, size, size).mT
+        recurrent = self.by_gate(w_hh).mT
         recurrent = recurrent.copy() if steps > 4 else recurrent  # a product is faster without the transpose
-        bias = None if b_hh is None else b_hh.reshape(self.gates, 1, size)
         outputs, memos = [state[0]], []
         for t in range(steps):
             from_hidden = state[0] @ recurrent
-            if bias is not None:
-                from_hidden += bias
+            if inner_bias is not None:
+                from_hidden += inner_bias
             state, memo = self.step(from_inputs[:, t], from_hidden, state)
             outputs.append(state[0])
             memos.append(memo)
@@ -77,24 +87,33 @@ class Recurrence(Op):
         for t in reversed(range(steps)):
             grad_h = grad[t] if grad_h is None else grad_h + grad[t]  # h went to the next step, and out
             grad_input, grad_hidden, (direct, *grad_c) = self.step_back((grad_h, *grad_c), memos[t])
-            grad_h = grad_hidden @ w_hh if direct is None else grad_hidden @ w_hh + direct
+            grad_h = self.back_through(grad_hidden, w_hh)
+            if direct is not None:
+                grad_h += direct
             input_grads.append(grad_input)
             hidden_grads.append(grad_hidden)
 
         # The weights were the same at every step, so their gradients are sums over the steps.
-        shared = grad_input is grad_hidden
-        grad_input = _joined(input_grads[::-1])
-        grad_hidden = grad_input if shared else _joined(hidden_grads[::-1])
-        grad_x = (grad_input @ w_ih).reshape(x.shape) if self.needs_grad[0] else None
-        grad_w_ih = grad_input.T @ x.reshape(len(grad_input), x.shape[-1])
-        grad_w_hh = grad_hidden.T @ _joined(outputs[:-1])
-        grad_b_ih = sum_along(grad_input, (0,))[0]
-        grad_b_hh = grad_b_ih if shared else sum_along(grad_hidden, (0,))[0]
+        grad_input = _joined(input_grads[::-1], axis=1)
+        grad_hidden = grad_input if self.only_adds else _joined(hidden_grads[::-1], axis=1)
+        grad_x = self.back_through(grad_input, w_ih).reshape(x.shape) if self.needs_grad[0] else None
+        grad_w_ih = product(grad_input.mT, x.reshape(-1, x.shape[-1])).reshape(w_ih.shape)
+        grad_w_hh = product(grad_hidden.mT, _joined(outputs[:-1], axis=0)).reshape(w_hh.shape)
+        grad_b_ih = _total(grad_input)
+        grad_b_hh = grad_b_ih if self.only_adds else _total(grad_hidden)
         return grad_x, grad_w_ih, grad_w_hh, grad_b_ih, grad_b_hh, grad_h, grad_c[0] if grad_c else None
 
 
-def _joined(steps: list[Array]) -> Array:
-    return steps[0] if len(steps) == 1 else np.concatenate(steps)
+def _joined(steps: list[Array], axis: int) -> Array:
+    return steps[0] if len(steps) == 1 else np.concatenate(steps, axis)
+
+
+def _stacked(*gates: Array) -> Array:
+    return np.concatenate(gates).reshape(len(gates), *gates[0].shape)  # np.stack, but quicker
+
+
+def _total(grad: Array) -> Array:
+    return (filled(grad.shape[1], 1, grad.dtype) @ grad).reshape(-1)  # the sum over steps and batch
 
 
 class TanhRnn(Recurrence):
@@ -108,7 +127,7 @@ class TanhRnn(Recurrence):
         return (h,), h
 
     def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        grad_sum = grad_state[0] * (1 - memo * memo)
+        grad_sum = (grad_state[0] * (1 - memo * memo))[None]
         return grad_sum, grad_sum, (None,)
 
 
@@ -123,7 +142,7 @@ class ReluRnn(Recurrence):
         return (h,), h
 
     def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        grad_sum = keep_where(memo != 0, grad_state[0])
+        grad_sum = keep_where(memo != 0, grad_state[0])[None]
         return grad_sum, grad_sum, (None,)
 
 
@@ -141,7 +160,8 @@ class Lstm(Recurrence):
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
         sums = from_hidden
         sums += from_input
-        (write, forget), candidate, read = _sigmoid(sums[:2]), np.tanh(sums[2]), _sigmoid(sums[3])
+        gates = _sigmoid(sums)  # of all four, since one call is quicker than two
+        write, forget, candidate, read = gates[0], gates[1], np.tanh(sums[2]), gates[3]
         remembered, written = forget * state[1], write * candidate
         c = remembered + written
         squashed = np.tanh(c)
@@ -158,7 +178,7 @@ class Lstm(Recurrence):
         grad_forget = grad_c * remembered * (1 - forget)
         grad_candidate = grad_c * (write - written * candidate)
         grad_read = grad_h * h * (1 - read)
-        grad_sums = np.concatenate([grad_write, grad_forget, grad_candidate, grad_read], axis=1)
+        grad_sums = _stacked(grad_write, grad_forget, grad_candidate, grad_read)
         return grad_sums, grad_sums, (None, grad_c * forget)
 
 
@@ -171,9 +191,11 @@ class Gru(Recurrence):
     """
 
     gates = 3
+    only_adds = False
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
-        reset, keep = _sigmoid(from_input[:2] + from_hidden[:2])
+        gates = _sigmoid(from_input[:2] + from_hidden[:2])
+        reset, keep = gates[0], gates[1]
         recalled = reset * from_hidden[2]
         candidate = np.tanh(from_input[2] + recalled)
         retained = keep * (state[0] - candidate)
@@ -185,6 +207,6 @@ class Gru(Recurrence):
         grad_candidate = replaced * (1 - candidate * candidate)
         grad_reset = grad_candidate * recalled * (1 - reset)
         grad_keep = replaced * retained
-        grad_input = np.concatenate([grad_reset, grad_keep, grad_candidate], axis=1)
-        grad_hidden = np.concatenate([grad_reset, grad_keep, grad_candidate * reset], axis=1)
+        grad_input = _stacked(grad_reset, grad_keep, grad_candidate)
+        grad_hidden = _stacked(grad_reset, grad_keep, grad_candidate * reset)
         return grad_input, grad_hidden, (grad_h * keep,)
