@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 import tinygrad_edu
 from tinygrad_edu import plots
-from tinygrad_edu.data import as_matrix, datasets
+from tinygrad_edu.data import as_matrix, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats, Indices
 from tinygrad_edu.data.distances import squared_distances, squared_lengths
 from tinygrad_edu.errors import InputError
@@ -52,7 +52,7 @@ class KMeans:
 
     def fit(self, X: Data, *, progress: bool = False) -> Self:
         """Cluster the rows of `X`. Distances mix the columns, so scale those in different units first."""
-        X = as_matrix(X)
+        X = given = as_matrix(X)
         if len(X) < self.clusters:
             raise InputError(f"{len(X)} rows are too few for {self.clusters} clusters. Ask for fewer.")
         rng = np.random.default_rng(int(tinygrad_edu.randint(2**31, ())) if self.seed is None else self.seed)
@@ -66,10 +66,11 @@ class KMeans:
             path, labels = _lloyd(X, _spread_out(X, lengths, self.clusters, rng), self.iterations, settled)
             inertia = float(_errors(X, path[-1], labels).sum())
             if inertia < self.inertia_:
-                self.inertia_, self.labels_, self.path_ = inertia, labels, path + mean
+                self.inertia_, self.path_ = inertia, path + mean
         if self.inertia_ == math.inf:
             raise InputError("The values are too large to square. Scale them down.")
         self.cluster_centers_ = self.path_[-1]
+        self.labels_ = self.predict(given)
         return self
 
     def predict(self, X: Data) -> Indices:
@@ -118,7 +119,7 @@ def _lloyd(X: Floats, centres: Floats, iterations: int, settled: float) -> tuple
             centres[empty] = X[np.argsort(-_errors(X, centres, labels))[: empty.sum()]]
         path.append(centres)
 
-        before, labels = labels, _nearest(X, centres)
+        before, labels = labels, _nearest(X, centres, labels)
         moved = np.flatnonzero(labels != before)  # soon only a few, so correct the sums for just those
         if not len(moved) or np.sum((centres - path[-2]) ** 2) <= settled:
             break
@@ -126,15 +127,18 @@ def _lloyd(X: Floats, centres: Floats, iterations: int, settled: float) -> tuple
     return np.array(path), labels
 
 
-def _nearest(X: Floats, centres: Floats) -> Indices:
+def _nearest(X: Floats, centres: Floats, guess: Indices | None = None) -> Indices:
     """|x - c|^2 = |x|^2 - 2 x.c + |c|^2, and the first term is the same for every centre."""
-    doubled, lengths = np.ascontiguousarray(-2 * centres.T), squared_lengths(centres)
-    labels = np.empty(len(X), np.intp)
+    doubled, lengths = -2 * centres, squared_lengths(centres)[:, None]
+    labels = np.zeros(len(X), np.intp) if guess is None else guess.copy()
     step = max(BLOCK // len(centres), 256)
     for start in range(0, len(X), step):
-        distances = X[start : start + step] @ doubled
+        distances = doubled @ X[start : start + step].T
         distances += lengths
-        distances.argmin(axis=1, out=labels[start : start + step])
+        # min is much quicker than argmin, which is left to the points whose guess is wrong.
+        own, count = labels[start : start + step], distances.shape[1]
+        wrong = np.flatnonzero(distances.take(own * count + np.arange(count)) > distances.min(axis=0))
+        own[wrong] = distances.T[wrong].argmin(axis=1)
     return labels
 
 
@@ -167,24 +171,12 @@ class Settings(tabular.TableSettings):
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Cluster every row. The target, if there is one, is used only to score the clusters."""
-    if tabular.has_file(settings):
-        table, target = tabular.read(settings)
-        encoder = tabular.fit_encoder(table, run)
-        x = encoder.transform(table)
-        x = tabular.fit_scaler(x, encoder.names, run).transform(x)
-    else:
-        digits = datasets.digits()
-        x, target = np.vstack([digits.x_train, digits.x_test]), np.hstack([digits.y_train, digits.y_test])
+    x, target = _from_file(settings, run) if tabular.has_file(settings) else _digits()
     run.uses(x)
-    known = np.zeros(len(x), bool) if target is None else tabular.is_present(target)
-    classes = [] if target is None else target[known].tolist()
-    has_classes = 2 <= len(set(classes)) <= min(tabular.MAX_CLASSES, len(x) // 2)
-    clusters = settings.clusters or (len(set(classes)) if has_classes else 8)
-    if len(x) <= clusters or not np.ptp(x, axis=0).any():
-        raise InputError(
-            f"There are too few different rows for {clusters} clusters. Add rows, or lower --clusters."
-        )
-
+    classes = _classes(target)
+    clusters = settings.clusters or (8 if classes is None else int(classes.max()) + 1)
+    if not np.ptp(x, axis=0).any():
+        raise InputError("All rows are the same, so there are no clusters to find.")
     model = KMeans(
         clusters, restarts=settings.restarts, iterations=settings.iterations, tolerance=settings.tolerance
     )
@@ -198,7 +190,30 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     if settings.data is None:
         run.plot("centres", plots.samples, model.cluster_centers_.reshape(-1, 8, 8), title="The centres")
     scores = {"inertia": model.inertia_, "silhouette": metrics.silhouette(x[sample], labels[sample])}
-    if has_classes:  # the share of rows that are in their cluster's commonest class
-        counts = metrics.confusion_matrix(np.unique(classes, return_inverse=True)[1], labels[known])
-        scores["purity"] = counts.max(axis=0).sum() / len(classes)
+    if classes is not None:  # the share of rows that are in their cluster's commonest class
+        counts = metrics.confusion_matrix(classes[classes >= 0], labels[classes >= 0])
+        scores["purity"] = counts.max(axis=0).sum() / counts.sum()
     return scores
+
+
+def _digits() -> tuple[Floats, Data]:
+    digits = datasets.digits()
+    return np.vstack([digits.x_train, digits.x_test]), np.hstack([digits.y_train, digits.y_test])
+
+
+def _from_file(settings: Settings, run: Run) -> tuple[Floats, Data]:
+    table, target = tabular.read(settings)
+    rows = check_same_length(**table)
+    if rows < max(tabular.MIN_ROWS, (settings.clusters or 0) + 1):
+        raise InputError(
+            f"There are too few rows: {rows}. Give at least {tabular.MIN_ROWS}, and more than --clusters."
+        )
+    encoder = tabular.fit_encoder(table, np.arange(rows), run)
+    x = encoder.transform(table)
+    return tabular.fit_scaler(x, encoder.names, run).transform(x), target
+
+
+def _classes(target: Data) -> Indices | None:
+    """The target as class numbers, with -1 where missing. None if there is none, or it is a quantity."""
+    coded = None if target is None else tabular.class_numbers(target)
+    return coded[1] if coded and len(coded[0]) > 1 else None

@@ -21,7 +21,8 @@ from tinygrad_edu.data import (
     split_indices,
     train_test_split,
 )
-from tinygrad_edu.data.checks import Floats
+from tinygrad_edu.data.cells import tidy
+from tinygrad_edu.data.checks import Floats, Indices
 from tinygrad_edu.data.encoder import row_numbers
 from tinygrad_edu.data.table import Table, find_column
 from tinygrad_edu.errors import InputError
@@ -118,6 +119,8 @@ def read(settings: TableSettings, *, numeric_target: bool = False) -> tuple[Tabl
     """The columns to learn from, and the target column if one is named."""
     assert settings.data is not None
     drop, text = (next(csv.reader([names]), []) for names in (settings.drop, settings.text))
+    if settings.target and tidy(settings.target) in map(tidy, drop):
+        raise InputError(f"{settings.target!r} is in both --target and --drop. Take it out of one.")
     table = read_table(settings.data, drop=drop, text=text, decimal=settings.decimal)
     target = None if settings.target is None else table.pop(find_column(table, settings.target))
     if numeric_target and target is not None and target.dtype == object:
@@ -125,17 +128,19 @@ def read(settings: TableSettings, *, numeric_target: bool = False) -> tuple[Tabl
         raise InputError(
             f"Column {settings.target!r} holds text, such as {example[:40]!r}. For classes, use train logistic."
         )
-    for name in row_numbers(table):
-        print(f"Left out {name!r}: it only numbers the rows.", file=sys.stderr)
-        del table[name]
-    if not table:
+    if len(table) == len(row_numbers(table)):
         raise InputError(f"{settings.data} has no other column to learn from. Check its separators.")
     return table, target
 
 
-def fit_encoder(table: Table, run: Run) -> TableEncoder:
-    """Fit an encoder, say what it did, and record what is needed to encode new rows."""
-    encoder = TableEncoder().fit(table)
+def fit_encoder(table: Table, rows: Indices, run: Run) -> TableEncoder:
+    """Fit an encoder on some of the rows, say what it did, and record what is needed to encode new ones."""
+    counters = row_numbers(table)
+    encoder = TableEncoder().fit(
+        {name: column[rows] for name, column in table.items() if name not in counters}
+    )
+    for name in counters:
+        print(f"Left out {name!r}: it only numbers the rows.", file=sys.stderr)
     if categorical := [repr(name) for name, learnt in encoder.columns.items() if isinstance(learnt, list)]:
         print("categories in:", ", ".join(categorical), file=sys.stderr)
     for note in encoder.notes:
@@ -151,10 +156,15 @@ def fit_scaler(x: Floats, names: list[str], run: Run) -> StandardScaler:
     return scaler
 
 
-def is_present(column: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which cells of a column are not missing."""
-    present: NDArray[np.bool_] = column.astype(bool) if column.dtype == object else ~np.isnan(column)
-    return present
+def class_numbers(column: NDArray[Any]) -> tuple[list[str], Indices] | None:
+    """The names of a column's classes and each row's class, -1 if missing. None if they are too many."""
+    cells = column.tolist()
+    values = sorted(set(column[_is_present(column)].tolist()))
+    if len(values) > min(MAX_CLASSES, len(cells) // 2):
+        return None
+    position = {value: index for index, value in enumerate(values)}
+    names = [value if isinstance(value, str) else f"{value:.15g}" for value in values]
+    return names, np.array([position.get(cell, -1) for cell in cells], np.intp)
 
 
 def choose_l2(validation_score: Callable[..., float], task: Task, run: Run) -> float:
@@ -179,34 +189,34 @@ def _from_file(settings: TableSettings, run: Run, classify: bool) -> Task:
     table, y = read(settings, numeric_target=not classify)
     if y is None or settings.target is None:
         raise InputError(f"Name the column to predict with --target: one of {', '.join(list(table)[:30])}.")
-    rows = np.flatnonzero(is_present(y))
+    rows = np.flatnonzero(_is_present(y))
     if len(rows) < MIN_ROWS:
         raise InputError(
             f"There are too few rows: {len(rows)} with a {settings.target!r}. At least {MIN_ROWS} are needed."
         )
-    classes, labels = _classes(y[rows], settings.target) if classify else ([], y[rows])
+    coded = class_numbers(y[rows]) if classify else ([], y[rows])
+    if coded is None:
+        raise InputError(
+            f"Column {settings.target!r} has {len(set(y[rows].tolist())):,} different values: too many to be "
+            "classes. For a quantity, use train linear."
+        )
+    classes, labels = coded
     if labels.min() == labels.max():
         raise InputError(
             f"Column {settings.target!r} has only one value, or class. There is nothing to predict."
         )
     if len(rows) < len(y):
-        print(f"Left out {len(y) - len(rows):,} rows that have no {settings.target!r}.", file=sys.stderr)
+        print(f"Left out {len(y) - len(rows):,} row(s) with no {settings.target!r}.", file=sys.stderr)
 
     train, test = split_indices(len(rows), seed=run.seed, stratify=labels if classify else None)
-    seen, unseen = ({name: column[rows[part]] for name, column in table.items()} for part in (train, test))
-    encoder = fit_encoder(seen, run)
-    x_train, x_test = encoder.transform(seen), encoder.transform(unseen)
+    encoder = fit_encoder(table, rows[train], run)
+    x_train, x_test = (
+        encoder.transform({name: table[name][rows[part]] for name in encoder.columns})
+        for part in (train, test)
+    )
     return Task(x_train, labels[train], x_test, labels[test], encoder.names, settings.target, classes)
 
 
-def _classes(column: NDArray[Any], name: str) -> tuple[list[str], NDArray[Any]]:
-    cells = column.tolist()
-    values = sorted(set(cells))
-    if len(values) > min(MAX_CLASSES, len(cells) // 2):
-        raise InputError(
-            f"Column {name!r} has {len(values):,} different values in {len(cells):,} rows: too many to be "
-            "classes. For a quantity, use train linear."
-        )
-    position = {value: index for index, value in enumerate(values)}
-    names = [value if isinstance(value, str) else f"{value:.15g}" for value in values]
-    return names, np.fromiter(map(position.get, cells), np.int64, len(cells))
+def _is_present(column: NDArray[Any]) -> NDArray[np.bool_]:
+    present: NDArray[np.bool_] = column.astype(bool) if column.dtype == object else ~np.isnan(column)
+    return present
