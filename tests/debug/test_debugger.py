@@ -88,7 +88,7 @@ def test_plain_step_reaches_a_derivative_in_40_stops_and_3_frames(tmp_path, grap
             break
     else:
         pytest.fail("no op's backward was reached")
-    print(f"{graph}: {stops} stops")
+    print(f"{graph}: {stops} stops")  # shown by pytest -rP
     assert stops <= 40
     assert 1 <= sum(is_library_file[filename] for filename in stack) <= 3
 

@@ -94,7 +94,7 @@ def test_the_plot_has_a_bar_for_each_gradient_and_marks_the_missing():
 def test_a_healthy_model_has_no_findings_and_is_left_alone(activation):
     model = mlp(activation)
     loss = loss_of(model)
-    assert str(debug.diagnose(model, loss)) == "Nothing looks wrong."
+    assert str(debug.diagnose(model, loss)) == "Nothing found."
     assert model[0].weight.grad is None
     loss.backward()
     assert not debug.diagnose(model, loss)
@@ -140,7 +140,10 @@ def test_dead_channels():
 def test_saturated_units(activation):
     model = mlp(activation)
     (message,) = messages(model, loss_of(model, scale=255), "saturated")
-    assert "layer 1" in message and "after 0" in message
+    assert "layer 1" in message and "after layer 0" in message
+    loss = loss_of(model, scale=255)
+    loss.backward()
+    assert "Not checked for dead or saturated units: the " in str(debug.diagnose(model, loss))
 
 
 def test_gradients_that_vanish_explode_or_are_not_finite():

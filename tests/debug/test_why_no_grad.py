@@ -69,6 +69,17 @@ def test_a_rebinding_update(ask):
     assert "not a leaf" in answer and "rebinding" in answer and "`w = w - 0.1`" in answer
 
 
+def test_a_rebinding_of_a_leaf_made_elsewhere(ask, w):
+    w = w - 0.1
+    assert "rebinding" in ask(w.sum(), w)
+
+
+@pytest.mark.parametrize("choose", [lambda h: h.argmax(), lambda h: h > 0, lambda h: h.long()])
+def test_a_hard_choice(ask, w, choose):
+    answer = ask(choose(w * 2).float().sum(), w)
+    assert f"py:{choose.__code__.co_firstlineno} " in answer and "no slope" in answer
+
+
 def test_a_rebinding_update_under_no_grad(ask, w):
     with tg.no_grad():
         w = w - 0.1
@@ -122,6 +133,11 @@ def test_dead_units_are_named_from_either_side(ask, parameter):
 
 def test_a_dead_unit_in_a_handwritten_model(ask, w):
     assert "dead" in ask((w * 2 - 100).relu().sum(), w)
+
+
+def test_a_mean_over_many_examples_is_not_blamed(w):
+    loss = (-w * tg.ones(10_000, 2)).relu().mean()
+    assert debug.why_no_grad(loss, w).count("It is lost") == 1
 
 
 def test_one_dead_unit_among_live_ones(w):

@@ -127,6 +127,7 @@ def _checked_key(name: str) -> str:
 
 
 def _family(base: type) -> Iterator[type]:
-    for kind in base.__subclasses__():
+    kinds: list[type] = base.__subclasses__()
+    for kind in kinds:
         yield kind
         yield from _family(kind)

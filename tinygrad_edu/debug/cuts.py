@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,17 @@ class Cut(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.reason} at {graph.quote(self.source)}"
+
+
+def remedy(cuts: Iterable[Cut]) -> str:
+    """What to do about these cuts."""
+    if all(re.search("arg|integers", cut.reason) for cut in cuts):
+        return (
+            "A hard choice has no slope. Give the loss the raw scores, or soften it with softmax or sigmoid."
+        )
+    return (
+        "Compute the loss from the tensors themselves, outside no_grad() and with no detach(), .data or copy."
+    )
 
 
 def cut_of(storage: Storage | None) -> Cut | None:

@@ -37,7 +37,7 @@ class Diagnosis(list[Finding]):
     caveat = ""
 
     def __repr__(self) -> str:
-        lines = [f"[{kind}] {message}" for kind, message in self] or ["Nothing looks wrong."]
+        lines = [f"[{kind}] {message}" for kind, message in self] or ["Nothing found."]
         return "\n".join([*lines, self.caveat]).strip()
 
 
@@ -46,19 +46,26 @@ def diagnose(model: Module, loss: Tensor) -> Diagnosis:
     if not isinstance(model, Module):
         raise TypeError(f"diagnose takes a model and then a loss, but the first is a {type(model).__name__}")
     nodes = graph.graph_of(loss)
+    names = Names(nodes, model)
     found = Diagnosis(
         [
             *_training_mode(model),
             *_not_trained(model, loss, nodes),
-            *_stuck_units(nodes, Names(nodes, model)),
+            *_stuck_units(nodes, names),
             *_gradient_sizes(model, loss),
         ]
     )
-    if graph.is_freed(nodes):
+    if unseen := [node for node in reversed(nodes) if node.saved is None and _cannot_judge(node)]:
+        places = list(dict.fromkeys(map(names.locate, unseen)))
         found.caveat = (
-            "backward() has freed the activations, so this went by .grad. Ask before it to see more."
+            f"Not checked for dead or saturated units: {listing(places, most=3)}. "
+            "backward() has freed the outputs, so call diagnose before it."
         )
     return found
+
+
+def _cannot_judge(node: Op) -> bool:
+    return graph.op_name(node) in units.ACTIVATIONS and units.live_units(node) is None
 
 
 def _training_mode(model: Module) -> Iterator[Finding]:
@@ -95,10 +102,10 @@ def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[F
     if lost := {name: node for name, node in trainable.items() if node not in reached}:
         suspects, certain = cuts.blame(cuts.cuts_before(loss, nodes), set(lost.values()))
         cause = "Perhaps forward() does not use them, or throws their result away."
-        if suspects:
-            cause = (
-                f"The {'path is' if certain else 'history of the loss was'} cut by {cuts.describe(suspects)}."
-            )
+        if certain:
+            cause = f"The path is cut by {cuts.describe(suspects)}."
+        elif suspects:
+            cause = f"Either the path is cut by {cuts.describe(suspects)}, or forward() does not use them."
         who = "any parameter" if len(lost) == len(parameters) else listing(list(lost), most=8)
         yield Finding("cut off", f"No gradient from this loss can reach {who}. {cause}")
 
@@ -106,23 +113,21 @@ def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[F
 def _stuck_units(nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
     runs: dict[tuple[Any, ...], list[Op]] = defaultdict(list)  # a cell in a loop is one layer, run many times
     for node in reversed(nodes):
-        if graph.op_name(node) in ("Relu", "Sigmoid", "Tanh") and (before := node.parents[0]) is not None:
+        if graph.op_name(node) in units.ACTIVATIONS and (before := node.parents[0]) is not None:
             runs[node.source, names.path(node), names.path(before), node.shape].append(node)
     for run in runs.values():
         where = names.locate(run[0])
         if (before := run[0].parents[0]) is not None and names.path(before) not in ((), names.path(run[0])):
-            where += f", after {names.dotted(names.path(before))},"
+            where += f", after layer {names.dotted(names.path(before))}"
         if seen := [live for live in map(units.live_units, run) if live is not None]:
             dead, total = np.count_nonzero(~np.any(seen, axis=0)), len(seen[0])
             examples = len(seen) * math.prod(run[0].shape) // total
             if dead == total or (dead >= _TOO_MANY * total and examples >= _FEWEST_EXAMPLES):
-                text = (
-                    f"In {where} {dead:,} of {total:,} units are dead: they pass no gradient for any example"
-                )
-                yield Finding("dead", f"{text} in this batch. {units.DEAD_ADVICE}")
+                text = f"{dead:,} of {total:,} units are dead in {where}. They pass no gradient for any"
+                yield Finding("dead", f"{text} example in this batch. {units.DEAD_ADVICE}")
         shares = [share for share in map(units.saturated_share, run) if share is not None]
         if shares and (share := statistics.fmean(shares)) >= _TOO_MANY:
-            text = f"In {where} {share:.0%} of the outputs are saturated, where the curve is flat and little"
+            text = f"{share:.0%} of the outputs are saturated in {where}. The curve is flat there, so little"
             yield Finding("saturated", f"{text} gradient passes. {units.SATURATED_ADVICE}")
 
 

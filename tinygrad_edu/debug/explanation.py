@@ -96,12 +96,13 @@ def _operands(node: Op, names: Names) -> str:
     saved, lines = graph.saved_operands(node), []
     for position, operand in enumerate(graph.operand_names(node)):
         parent, name = node.parents[position], names.of_operand(node, position)
+        label = operand if name in (None, operand) else f"{operand} is {name}"
         if position in saved:
-            lines.append(hanging(f"{operand} is {f'{name} = ' if name else ''}", numbers(saved[position])))
+            lines.append(hanging(f"{label} = ", numbers(saved[position])))
         elif parent is not None:
-            lines.append(f"{operand} is {name}, {shape_text(parent.shape)}")
+            lines.append(f"{label}, {shape_text(parent.shape)}")
         elif node.storages[position] is not None or isinstance(node, Pointwise):  # or else it was left out
-            lines.append(f"{operand} is {f'{name}, ' if name else ''}a constant")
+            lines.append(f"{label}, a constant")
     if -1 in saved:
         lines.append(hanging("out = ", numbers(saved[-1])))
     return _some(lines)

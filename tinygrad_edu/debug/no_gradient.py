@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from tinygrad_edu.autograd.op import Op
+from tinygrad_edu.autograd.source import line_text
 from tinygrad_edu.debug import cuts, graph
 from tinygrad_edu.debug.naming import GivenNames, Names, assigned_name
 from tinygrad_edu.debug.text import Report
@@ -62,6 +64,7 @@ def _not_a_leaf(node: Op, name: str, nodes: Sequence[Op]) -> str:
     else:
         text += f" To keep its gradient, call {name}.retain_grad() before backward()."
     # As in `w = w - rate * w.grad`, and in `w = randn(3, requires_grad=True) * 0.1`.
+    variable = assigned_name(node.source) or ""
     for leaf in (each for each in graph.reachable(node) if not each.parents):
         if graph.place(leaf.source) == graph.place(node.source) and leaf.scope is node.scope:
             return (
@@ -69,7 +72,8 @@ def _not_a_leaf(node: Op, name: str, nodes: Sequence[Op]) -> str:
                 "leaf gets the gradient. To make a parameter, ask last: "
                 "`(randn(3) * 0.1).requires_grad_()`."
             )
-        if assigned_name(leaf.source) == (assigned_name(node.source) or ""):
+        reads_itself = leaf in node.parents and re.findall(r"\w+", line_text(node.source)).count(variable) > 1
+        if reads_itself or assigned_name(leaf.source) == variable:
             return (
                 f"{text}\nThis is a rebinding: the name first held the leaf made at "
                 f"{graph.quote(leaf.source)}, and that leaf gets the gradient. {_UPDATE_IN_PLACE}"
@@ -80,7 +84,7 @@ def _not_a_leaf(node: Op, name: str, nodes: Sequence[Op]) -> str:
 def _not_joined(loss: Tensor, tensor: Tensor, name: str, nodes: Sequence[Op]) -> str:
     node: Op = tensor._current_node()
     suspects, certain = cuts.blame(cuts.cuts_before(loss, nodes), {node})
-    remedy = "Keep the computation in tensors, outside no_grad() and with no detach(), .data or copy."
+    remedy = cuts.remedy(suspects)
     if certain:
         return f"The path from {name} to the loss is cut by {cuts.describe(suspects)}. {remedy}"
     if nodes and node.number > nodes[0].number:
@@ -95,12 +99,13 @@ def _not_joined(loss: Tensor, tensor: Tensor, name: str, nodes: Sequence[Op]) ->
             f"{graph.quote(twin.source)}. After such a rebinding or copy, an optimizer that holds the old "
             f"tensor trains nothing. {_UPDATE_IN_PLACE}"
         )
-    text = f"There is no path from {name} to the loss in the graph."
     if suspects:
         return (
-            f"{text} The history of the loss was cut by {cuts.describe(suspects)}. "
-            f"If {name} was used up to there, that is the cause. {remedy} Otherwise {name} was not used."
+            f"The history of the loss is cut by {cuts.describe(suspects)}. If {name} was used up to there, "
+            f"that is why it gets no gradient. {remedy}\n"
+            "Otherwise it was not used, and has no path to the loss."
         )
+    text = f"There is no path from {name} to the loss in the graph."
     if nodes and not nodes[0].parents:
         text += f" The loss is itself a new leaf, made at {graph.quote(nodes[0].source)}, with no history."
     return (

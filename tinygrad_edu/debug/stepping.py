@@ -96,9 +96,9 @@ def _visit(node: Op, grad: Array, grads: tuple[Array, ...]) -> Visit:
         again = node.backward(grad, *node.saved or ())
         grads = again if type(again) is tuple else (again,)
     visit = Visit(node, _plain(grad), [], [])
-    for position, (parent, share) in enumerate(zip_longest(node.parents, grads[: len(node.parents)])):
+    for parent, share in zip_longest(node.needs_grad if grads else node.parents, grads[: len(node.parents)]):
         returned = sent = None
-        if share is not None and node.needs_grad[position] is not None:
+        if share is not None and parent is not None:
             returned = _plain(share)
             sent = returned if share.shape == parent.shape else engine.unbroadcast(returned, parent.shape)
         visit.returned.append(returned)

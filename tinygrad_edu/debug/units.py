@@ -7,6 +7,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.debug import graph
 
+ACTIVATIONS = ("Relu", "Sigmoid", "Tanh")
 DEAD_ADVICE = "Lower the learning rate, check the initial weights and biases, or use LeakyReLU."
 SATURATED_ADVICE = "Scale the inputs to about 1, start with smaller weights, or use ReLU."
 

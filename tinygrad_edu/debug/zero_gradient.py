@@ -48,7 +48,7 @@ def follow_gradient(loss: Tensor, tensor: Tensor, nodes: Sequence[Op], names: Na
         )
     if not np.isfinite(grad).all():
         return f"{name} gets a gradient that is infinite or NaN. backward() warns with the op that began it."
-    if (size := _largest(grad)) < _NEGLIGIBLE:
+    if (size := np.abs(grad).max(initial=0)) < _NEGLIGIBLE:
         text = f"{name} is joined to the loss, but its gradient is {f'only {size:.1g}' if size else 'zero'}."
         return "\n".join([text, *(causes[:3] or ["It vanishes little by little, through many ops."])])
     lines = [hanging(f"{name} does get a gradient: ", numbers(grad))]
@@ -67,7 +67,7 @@ def _trace(loss: Tensor, path: Sequence[Op], names: Names) -> tuple[Array | None
     arrived: dict[Op | None, float] = {}  # the largest part that each node has been sent
     last_dead: dict[Op | None, Op | None] = {}  # the nearest ReLU with dead units between it and the loss
     for node, grad, returned, sent in rehearse(loss, path):
-        size = _largest(grad)
+        size = _total(grad)
         if size < _SHARP_DROP * arrived.get(node, 0):
             causes.append(f"The gradients from the several uses of {names[node]} cancel each other out.")
         if node is path[-1]:
@@ -75,11 +75,11 @@ def _trace(loss: Tensor, path: Sequence[Op], names: Names) -> tuple[Array | None
         dead = node if _has_dead_units(node) else last_dead.get(node)
         for parent, share in zip(node.parents, sent, strict=True):
             if share is not None:
-                arrived[parent], last_dead[parent] = max(arrived.get(parent, 0), _largest(share)), dead
+                arrived[parent], last_dead[parent] = max(arrived.get(parent, 0), _total(share)), dead
         if all(share is None for share in sent):
             causes.append(f"The backward of {names.locate(node)} returned None for it.")
-        elif max(map(_largest, sent)) < _SHARP_DROP * size:
-            cancels = max(map(_largest, returned)) >= _SHARP_DROP * size
+        elif max(map(_total, sent)) < _SHARP_DROP * size:
+            cancels = max(map(_total, returned)) >= _SHARP_DROP * size
             reason = (
                 "its parts cancel in the sum over broadcast axes." if cancels else _reason(node, dead, names)
             )
@@ -119,5 +119,6 @@ def _has_dead_units(node: Op) -> bool:
     return live is not None and not live.all()
 
 
-def _largest(grad: Array | None) -> float:
-    return 0.0 if grad is None else float(np.abs(grad).max(initial=0))
+def _total(grad: Array | None) -> float:
+    """A size that a mean's derivative, which spreads a gradient thinly, does not change."""
+    return 0.0 if grad is None else float(np.abs(grad).sum(dtype=np.float64))
