@@ -43,10 +43,15 @@ class Adagrad(ElementwiseOptimizer):
         weight_decay: float = 0,
         initial_accumulator_value: float = 0,
         eps: float = 1e-10,
+        foreach: bool | None = None,
         **options: Any,
     ) -> None:
         settings = dict(lr=lr, lr_decay=lr_decay, eps=eps, weight_decay=weight_decay)
-        super().__init__(params, settings | {"initial_accumulator_value": initial_accumulator_value}, options)
+        super().__init__(
+            params,
+            settings | {"initial_accumulator_value": initial_accumulator_value},
+            options | {"foreach": foreach},
+        )
         for group in self.param_groups:  # as in PyTorch, this optimizer's state exists before its first step
             for param in group["params"]:
                 total = param.new_full(param.shape, group["initial_accumulator_value"])
@@ -85,10 +90,16 @@ class RMSprop(ElementwiseOptimizer):
         weight_decay: float = 0,
         momentum: float = 0,
         centered: bool = False,
-        **options: Any,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
     ) -> None:
         settings = dict(
             lr=lr, momentum=momentum, alpha=alpha, eps=eps, centered=centered, weight_decay=weight_decay
+        )
+        options = dict(
+            capturable=capturable, foreach=foreach, maximize=maximize, differentiable=differentiable
         )
         super().__init__(params, settings, options)
 
@@ -117,8 +128,11 @@ class Adadelta(ElementwiseOptimizer):
         rho: float = 0.9,
         eps: float = 1e-6,
         weight_decay: float = 0,
+        foreach: bool | None = None,
         **options: Any,
     ) -> None:
         if rho > 1:
             raise ValueError(f"Invalid rho value: {rho}. It must be from 0 to 1.")
-        super().__init__(params, dict(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay), options)
+        super().__init__(
+            params, dict(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay), options | {"foreach": foreach}
+        )

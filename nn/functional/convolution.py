@@ -98,7 +98,7 @@ def _bias_gradient(grad: Array) -> Array:
 
 def per_axis(value: Sizes, count: int, name: str, least: int = 1) -> tuple[int, ...]:
     """A setting given once or for each axis, as one number for each axis."""
-    values = as_sizes((value,))
+    values = (value,) if type(value) is int else as_sizes((value,))
     if len(values) not in (1, count) or min(values) < least:
         raise RuntimeError(f"{name} must be one number or {count}, each at least {least}, but got {value}")
     return values * count if len(values) == 1 else values

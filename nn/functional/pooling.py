@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from tinygrad_edu.nn.functional.convolution import Sizes, per_axis
 from tinygrad_edu.nn.functional.padding import ConstantPadNd
 from tinygrad_edu.ops.arrays import keep_where, laid_out_like
 from tinygrad_edu.ops.join import stack
-from tinygrad_edu.ops.operands import floats_only, tensor_only
+from tinygrad_edu.ops.operands import as_sizes, floats_only, tensor_only
 from tinygrad_edu.ops.views import on_axis
 from tinygrad_edu.tensor import Tensor
 
@@ -27,6 +28,9 @@ class Windows(NamedTuple):
     length: int
     taps: list[tuple[Any, ...]]
     tile_exactly: bool  # each element is in just one window
+
+
+Plan = tuple[list[Windows], list[tuple[int, int]]]
 
 
 class Unpool(Op):
@@ -125,16 +129,30 @@ def _plan(
     padding: Sizes,
     dilation: Sizes,
     ceil_mode: bool,
-) -> tuple[list[Windows], list[tuple[int, int]]]:
+) -> Plan:
     """The windows along each of the last `rank` axes, last first, and the border that each axis needs."""
-    shape = tensor_only(x)._array.shape
+    settings = kernel, kernel if stride in (None, (), []) else stride, padding, dilation
+    hashable = [each if type(each) is int else as_sizes((each,)) for each in settings]
+    return _plan_for_shape(rank, tensor_only(x)._array.shape, ceil_mode, *hashable)
+
+
+@functools.lru_cache(maxsize=256)
+def _plan_for_shape(
+    rank: int,
+    shape: tuple[int, ...],
+    ceil_mode: bool,
+    kernel: Sizes,
+    stride: Sizes,
+    padding: Sizes,
+    dilation: Sizes,
+) -> Plan:
     if len(shape) not in (rank + 1, rank + 2) or 0 in shape[-rank - 1 :]:
         raise RuntimeError(
             f"pooling expects a non-empty {rank + 1}D or {rank + 2}D input, but got {list(shape)}"
         )
     settings = zip(
         per_axis(kernel, rank, "kernel_size"),
-        per_axis(kernel if stride in (None, (), []) else stride, rank, "stride"),
+        per_axis(stride, rank, "stride"),
         per_axis(padding, rank, "padding", 0),
         per_axis(dilation, rank, "dilation"),
         strict=True,

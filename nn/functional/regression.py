@@ -8,7 +8,7 @@ from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.mistakes.broadcasting import check_loss_shapes
 from tinygrad_edu.nn.functional.reduction import Loss, chosen_reduction, reduced
-from tinygrad_edu.ops.operands import Dims, floats_only, promote, tensor_only
+from tinygrad_edu.ops.operands import Dims, floats_only, promote, tensor_only, torch_keywords
 from tinygrad_edu.ops.views import broadcast_tensors
 from tinygrad_edu.tensor import Tensor
 
@@ -124,6 +124,7 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: fl
     return named("HuberLossBackward0", delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta))
 
 
+@torch_keywords
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Scale to length 1 along `dim`."""
     return input / input.norm(p, dim, keepdim=True).clamp_min(eps)

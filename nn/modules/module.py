@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+import operator
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
@@ -197,7 +198,7 @@ class Module:
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """The tensors to be learned, which is what an optimizer wants."""
-        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
+        return map(operator.itemgetter(1), self.named_parameters(recurse=recurse))
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         """The tensors that are state but are not learned, such as running averages."""
@@ -207,9 +208,9 @@ class Module:
         """The modules directly below this one."""
         return (child for _, child in self.named_children())
 
-    def modules(self) -> Iterator[Module]:
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         """This module and all below it."""
-        return (module for _, module in self.named_modules())
+        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
     def get_submodule(self, target: str) -> Any:
         """The member at a dotted path."""
@@ -334,9 +335,11 @@ class Module:
         return self._add_hook("before", hook, prepend, with_kwargs)
 
     def register_forward_hook(
-        self, hook: Any, *, prepend: bool = False, with_kwargs: bool = False
+        self, hook: Any, *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
     ) -> RemovableHandle:
         """Call `hook(module, args, output)` after `forward`. What it returns replaces the output."""
+        if always_call:
+            raise NotImplementedError("register_forward_hook(always_call=True) is not supported")
         return self._add_hook("after", hook, prepend, with_kwargs)
 
     def register_full_backward_hook(self, hook: Any, prepend: bool = False) -> RemovableHandle:

@@ -11,6 +11,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.patchwork import Patchwork
 from tinygrad_edu.autograd.saved import saved_values
 from tinygrad_edu.autograd.storage import clock, written_since
+from tinygrad_edu.ops.arrays import sum_along
 
 Step = tuple[Op, Array, tuple[Array, ...]]  # a node, the gradient it received, the gradients it returned
 
@@ -79,7 +80,7 @@ def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
     """Broadcasting copies a value along some axes, so its gradient is the sum along those axes."""
     added = grad.ndim - len(shape)
     stretched = [added + axis for axis, size in enumerate(shape) if size == 1]
-    return grad.sum(axis=(*range(added), *stretched)).reshape(shape)
+    return sum_along(grad, (*range(added), *stretched)).reshape(shape)
 
 
 def _watched(node: Op, grad: Array) -> Callable[..., Array]:

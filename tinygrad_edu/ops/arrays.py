@@ -90,9 +90,9 @@ def sum_along(x: Array, axes: tuple[int, ...]) -> Array:
     order, (outer, kept, inner), shape = plan
     x = x.transpose(order)
     if inner > 1 or outer == 1:
-        x = x.reshape(outer * kept, inner) @ filled(inner, 1, x.dtype)
+        x = x.reshape(outer * kept, inner).dot(filled(inner, 1, x.dtype))
     if outer > 1:
-        x = filled(outer, 1, x.dtype) @ x.reshape(outer, kept)
+        x = filled(outer, 1, x.dtype).dot(x.reshape(outer, kept))
     return x.reshape(shape)
 
 
