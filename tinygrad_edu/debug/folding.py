@@ -107,5 +107,6 @@ def _box(key: Hashable, members: list[Op], paths: list[Path], names: Names) -> B
     if paths[0] != inside != paths[-1]:
         title = " to ".join(names.dotted(path[: len(inside) + 1]) for path in (paths[0], paths[-1]))
     else:
-        title = listing(list(dict.fromkeys(map(graph.op_name, ops))) or [names[x] for x in members], most=3)
+        kinds = list(dict.fromkeys(map(graph.op_name, ops))) or [names[node] for node in members]
+        title = listing(kinds) if len(kinds) <= 3 else f"{kinds[0]}, ..., {kinds[-1]}"
     return Box("fold", inside, title, [contents, graph.place(last.source)])
