@@ -188,7 +188,7 @@ def _check_channels(
     if shape[-rank - 1] != inputs:
         raise RuntimeError(
             f"Given groups={groups}, weight of size {list(weight)}, expected input{list(shape)} to have {inputs} "
-            f"channels, but got {shape[-rank - 1]} channels instead. Channels come after the batch, and before the size."
+            f"channels, but got {shape[-rank - 1]} channels instead. The order is batch, channels, size."
         )
     if bias is not None and bias._array.shape != (outputs,):
         raise RuntimeError(f"Expected a bias with {outputs} elements, but got one of size {list(bias.shape)}")

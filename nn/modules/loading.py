@@ -36,6 +36,8 @@ def load_into(own: Mapping[str, Tensor], saved: Mapping[str, Any], strict: bool,
     for name in shared:
         if not isinstance(saved[name], Tensor):
             problems.append(f'"{name}" should be a Tensor, but is a {type(saved[name]).__name__}.')
+        elif hasattr(own[name], "materialize"):  # a lazy layer takes any size
+            continue
         elif saved[name]._array.shape != own[name]._array.shape:
             problems.append(
                 f"size mismatch for {name}: copying a param with shape {saved[name].shape} from checkpoint, "
