@@ -105,6 +105,7 @@ from tinygrad_edu.ops.counting import (
     nonzero,
     searchsorted,
     unique,
+    unique_consecutive,
 )
 from tinygrad_edu.ops.creation import (
     arange,
@@ -186,8 +187,8 @@ from tinygrad_edu.ops.join import (
     vstack,
 )
 from tinygrad_edu.ops.layout import channels_last, contiguous_format, memory_format, preserve_format, strided
-from tinygrad_edu.ops.matmul import addmm, baddbmm, bmm, cross, dot, kron, matmul, mm, mv, outer
-from tinygrad_edu.ops.matrices import det, diag, diag_embed, logdet, matrix_power, slogdet, trace
+from tinygrad_edu.ops.matmul import addmm, addmv, baddbmm, bmm, cross, dot, kron, matmul, mm, mv, outer
+from tinygrad_edu.ops.matrices import block_diag, det, diag, diag_embed, logdet, matrix_power, slogdet, trace
 from tinygrad_edu.ops.operands import result_type
 from tinygrad_edu.ops.order import (
     argmax,
@@ -205,7 +206,7 @@ from tinygrad_edu.ops.order import (
     topk,
 )
 from tinygrad_edu.ops.powers import pow, reciprocal, square
-from tinygrad_edu.ops.reduce import amax, amin, logsumexp, mean, nanmean, nansum, prod, sum
+from tinygrad_edu.ops.reduce import amax, amin, aminmax, logsumexp, mean, nanmean, nansum, prod, sum
 from tinygrad_edu.ops.rounding import (
     ceil,
     div,
@@ -220,8 +221,9 @@ from tinygrad_edu.ops.rounding import (
 )
 from tinygrad_edu.ops.scan import cumprod, cumsum, diff
 from tinygrad_edu.ops.special import digamma, erfc, erfinv, lgamma
-from tinygrad_edu.ops.statistics import cdist, corrcoef, cov, dist, norm, std, std_mean, var, var_mean
+from tinygrad_edu.ops.statistics import cdist, corrcoef, cov, dist, norm, renorm, std, std_mean, var, var_mean
 from tinygrad_edu.ops.views import (
+    as_strided,
     broadcast_shapes,
     broadcast_tensors,
     chunk,
@@ -250,6 +252,7 @@ from tinygrad_edu.random import (
     get_rng_state,
     multinomial,
     normal,
+    poisson,
     rand,
     rand_like,
     randint,
@@ -298,6 +301,7 @@ ger = outer
 row_stack = vstack
 asarray = as_tensor
 detach = Tensor.detach
+is_complex = Tensor.is_complex
 relu_ = Tensor.relu_
 clamp_ = Tensor.clamp_
 moveaxis = movedim
@@ -402,37 +406,38 @@ else:
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "Generator", "GradScaler",
     "HalfTensor", "IntTensor", "LongTensor", "MistakeWarning", "ShortTensor", "Size", "Tensor", "abs",
-    "absolute", "accelerator", "acos", "acosh", "add", "addcdiv", "addcmul", "addmm", "all", "allclose",
-    "amax", "amin", "amp", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
-    "arctanh", "are_deterministic_algorithms_enabled", "argmax", "argmin", "argsort", "argwhere", "as_tensor",
-    "asarray", "asin", "asinh", "atan", "atan2", "atanh", "atleast_1d", "atleast_2d", "autocast", "autograd",
-    "backends", "baddbmm", "bernoulli", "bfloat16", "bincount", "bitwise_and", "bitwise_left_shift",
-    "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bmm", "bool", "broadcast_shapes",
-    "broadcast_tensors", "broadcast_to", "bucketize", "can_cast", "cartesian_prod", "cat", "cdist", "ceil",
-    "channels_last", "chunk", "clamp", "clamp_", "clamp_max", "clamp_min", "clip", "clone", "column_stack",
-    "compile", "concat", "concatenate", "contiguous_format", "conv1d", "conv2d", "conv_transpose2d",
-    "corrcoef", "cos", "cosh", "cosine_similarity", "count_nonzero", "cov", "cross", "cuda", "cummax",
-    "cummin", "cumprod", "cumsum", "default_generator", "deg2rad", "det", "detach", "device", "diag",
-    "diag_embed", "diagonal", "diff", "digamma", "dist", "distributed", "distributions", "div", "divide",
-    "dot", "double", "dstack", "dtype", "dtypes", "e", "einsum", "empty", "empty_like", "enable_grad", "eq",
-    "equal", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "eye", "finfo", "flatten", "flip", "fliplr",
-    "flipud", "float", "float16", "float32", "float64", "floor", "floor_divide", "fmod", "frac", "from_numpy",
-    "full", "full_like", "gather", "ge", "ger", "get_default_device", "get_default_dtype",
-    "get_float32_matmul_precision", "get_num_threads", "get_rng_state", "greater", "greater_equal", "gt",
-    "half", "histc", "histogram", "hstack", "hub", "hypot", "iinfo", "index_add", "index_copy", "index_fill",
-    "index_put", "index_select", "inf", "inference_mode", "initial_seed", "inner", "int", "int16", "int32",
-    "int64", "int8", "inverse", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite",
-    "isin", "isinf", "isnan", "jit", "kron", "kthvalue", "le", "lerp", "less", "less_equal", "lgamma",
-    "linalg", "linspace", "load", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logdet",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "logit", "logspace", "logsumexp", "long", "lt",
-    "manual_seed", "masked_fill", "masked_scatter", "masked_select", "matmul", "matrix_power", "max",
-    "max_pool2d", "maximum", "mean", "median", "memory_format", "meshgrid", "min", "minimum", "mm", "mode",
-    "moveaxis", "movedim", "mps", "mul", "multinomial", "multiply", "multiprocessing", "mv", "nan",
-    "nan_to_num", "nanmean", "nansum", "narrow", "ne", "neg", "negative", "newaxis", "nn", "no_grad",
-    "nonzero", "norm", "normal", "not_equal", "numel", "ones", "ones_like", "onnx", "optim", "outer",
-    "permute", "pi", "pinverse", "pow", "preserve_format", "prod", "promote_types", "quantile", "rad2deg",
-    "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "random", "randperm", "range",
-    "ravel", "reciprocal", "relu", "relu_", "remainder", "repeat_interleave", "reshape", "result_type",
+    "absolute", "accelerator", "acos", "acosh", "add", "addcdiv", "addcmul", "addmm", "addmv", "all",
+    "allclose", "amax", "amin", "aminmax", "amp", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh",
+    "arctan", "arctan2", "arctanh", "are_deterministic_algorithms_enabled", "argmax", "argmin", "argsort",
+    "argwhere", "as_strided", "as_tensor", "asarray", "asin", "asinh", "atan", "atan2", "atanh", "atleast_1d",
+    "atleast_2d", "autocast", "autograd", "backends", "baddbmm", "bernoulli", "bfloat16", "bincount",
+    "bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "block_diag", "bmm", "bool", "broadcast_shapes", "broadcast_tensors", "broadcast_to", "bucketize",
+    "can_cast", "cartesian_prod", "cat", "cdist", "ceil", "channels_last", "chunk", "clamp", "clamp_",
+    "clamp_max", "clamp_min", "clip", "clone", "column_stack", "compile", "concat", "concatenate",
+    "contiguous_format", "conv1d", "conv2d", "conv_transpose2d", "corrcoef", "cos", "cosh",
+    "cosine_similarity", "count_nonzero", "cov", "cross", "cuda", "cummax", "cummin", "cumprod", "cumsum",
+    "default_generator", "deg2rad", "det", "detach", "device", "diag", "diag_embed", "diagonal", "diff",
+    "digamma", "dist", "distributed", "distributions", "div", "divide", "dot", "double", "dstack", "dtype",
+    "dtypes", "e", "einsum", "empty", "empty_like", "enable_grad", "eq", "equal", "erf", "erfc", "erfinv",
+    "exp", "exp2", "expm1", "eye", "finfo", "flatten", "flip", "fliplr", "flipud", "float", "float16",
+    "float32", "float64", "floor", "floor_divide", "fmod", "frac", "from_numpy", "full", "full_like",
+    "gather", "ge", "ger", "get_default_device", "get_default_dtype", "get_float32_matmul_precision",
+    "get_num_threads", "get_rng_state", "greater", "greater_equal", "gt", "half", "histc", "histogram",
+    "hstack", "hub", "hypot", "iinfo", "index_add", "index_copy", "index_fill", "index_put", "index_select",
+    "inf", "inference_mode", "initial_seed", "inner", "int", "int16", "int32", "int64", "int8", "inverse",
+    "is_complex", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isin", "isinf",
+    "isnan", "jit", "kron", "kthvalue", "le", "lerp", "less", "less_equal", "lgamma", "linalg", "linspace",
+    "load", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logdet", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logit", "logspace", "logsumexp", "long", "lt", "manual_seed",
+    "masked_fill", "masked_scatter", "masked_select", "matmul", "matrix_power", "max", "max_pool2d",
+    "maximum", "mean", "median", "memory_format", "meshgrid", "min", "minimum", "mm", "mode", "moveaxis",
+    "movedim", "mps", "mul", "multinomial", "multiply", "multiprocessing", "mv", "nan", "nan_to_num",
+    "nanmean", "nansum", "narrow", "ne", "neg", "negative", "newaxis", "nn", "no_grad", "nonzero", "norm",
+    "normal", "not_equal", "numel", "ones", "ones_like", "onnx", "optim", "outer", "permute", "pi",
+    "pinverse", "poisson", "pow", "preserve_format", "prod", "promote_types", "quantile", "rad2deg", "rand",
+    "rand_like", "randint", "randint_like", "randn", "randn_like", "random", "randperm", "range", "ravel",
+    "reciprocal", "relu", "relu_", "remainder", "renorm", "repeat_interleave", "reshape", "result_type",
     "roll", "rot90", "round", "row_stack", "rsqrt", "save", "scatter", "scatter_add", "searchsorted", "seed",
     "select", "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_grad_enabled", "set_num_interop_threads", "set_num_threads",
@@ -441,6 +446,6 @@ __all__ = [
     "sub", "subtract", "sum", "svd", "swapaxes", "swapdims", "t", "take", "take_along_dim", "tan", "tanh",
     "tensor", "tensor_split", "tensordot", "testing", "tile", "topk", "trace", "transpose", "tril",
     "tril_indices", "triu", "triu_indices", "true_divide", "trunc", "typename", "uint8", "unbind",
-    "unflatten", "unique", "unsqueeze", "use_as_torch", "use_deterministic_algorithms", "utils", "var",
-    "var_mean", "version", "vstack", "where", "xlogy", "xpu", "zeros", "zeros_like",
+    "unflatten", "unique", "unique_consecutive", "unsqueeze", "use_as_torch", "use_deterministic_algorithms",
+    "utils", "var", "var_mean", "version", "vstack", "where", "xlogy", "xpu", "zeros", "zeros_like",
 ]  # fmt: skip

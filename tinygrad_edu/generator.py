@@ -114,6 +114,23 @@ class Generator:
         """Waiting times at rate 1, as float64."""
         return -np.log1p(-self.uniform(count))
 
+    def poisson(self, rate: float) -> int:
+        """One count of events: by multiplying uniforms at a low rate, and by Hoermann's rejection at a high one."""
+        if rate < 10:
+            count, product = 0, 1.0
+            while rate and (product := product * self.uniform(1).item()) > math.exp(-rate):
+                count += 1
+            return count
+        b = 0.931 + 2.53 * math.sqrt(rate)
+        a = -0.059 + 0.02483 * b
+        while True:
+            u, v = (self.uniform(2) - (0.5, 0)).tolist()
+            margin = 0.5 - abs(u)
+            count = math.floor((2 * a / margin + b) * u + rate + 0.43)
+            height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b)
+            if count >= 0 and math.log(height) <= count * math.log(rate) - rate - math.lgamma(count + 1):
+                return count
+
     def normal(self, count: int, dtype: np.dtype[Any], in_blocks: bool = True) -> Array:
         """Standard normals by the Box-Muller transform, which turns two uniforms into two normals."""
         if count < 16 or not in_blocks:

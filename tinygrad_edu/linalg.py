@@ -1,6 +1,7 @@
 """Linear algebra, under the names of `torch.linalg`."""
 
 from tinygrad_edu.ops.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
+from tinygrad_edu.ops.matmul import linalg_cross as cross
 from tinygrad_edu.ops.matmul import matmul
 from tinygrad_edu.ops.matrices import det, inv, lstsq, matrix_power, matrix_rank, norm, pinv, slogdet, solve
 from tinygrad_edu.ops.statistics import vector_norm
@@ -8,6 +9,6 @@ from tinygrad_edu.ops.statistics import vector_norm
 LinAlgError = RuntimeError  # what a singular matrix raises
 
 __all__ = [
-    "LinAlgError", "cholesky", "det", "eigh", "eigvalsh", "inv", "lstsq", "matmul", "matrix_power",
+    "LinAlgError", "cholesky", "cross", "det", "eigh", "eigvalsh", "inv", "lstsq", "matmul", "matrix_power",
     "matrix_rank", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "vector_norm",
 ]  # fmt: skip

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from tinygrad_edu.ops.views import broadcast_shapes
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-__all__ = ["get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+__all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 
 def get_rng_state() -> Tensor:
@@ -36,6 +38,17 @@ def set_rng_state(new_state: Tensor) -> None:
     default_generator.set_state(new_state)
 
 
+@contextlib.contextmanager
+def fork_rng(devices: Any = None, enabled: bool = True) -> Iterator[None]:
+    """Whatever is drawn inside this block, the default generator afterwards goes on as if nothing had been."""
+    state = get_rng_state()
+    try:
+        yield
+    finally:
+        if enabled:
+            set_rng_state(state)
+
+
 def _float_type(dtype: Any) -> np.dtype[Any]:
     chosen = dtypes.as_dtype(dtype)
     if not chosen.is_floating_point:
@@ -43,9 +56,13 @@ def _float_type(dtype: Any) -> np.dtype[Any]:
     return chosen.numpy
 
 
+def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def _integers(generator: Generator | None, count: int, low: int, high: int, dtype: np.dtype[Any]) -> Array:
     if dtype != np.int64 and dtype.kind != "f":
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = _limits(dtype)
         if low < least or high - 1 > most:
             raise RuntimeError(f"the integers from {low} to {high - 1} are out of bounds for {dtype}")
     return (generator or default_generator).integers(count, low, high)
@@ -156,12 +173,21 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
     return _without_slope("BernoulliBackward0", hits, input)
 
 
+def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
+    """Counts of events, at the rate in each element of `input`."""
+    rates = floats_only(input, "poisson", NotImplementedError)._array
+    if not np.all((rates >= 0) & (rates < np.inf)):
+        raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
+    counts = [(generator or default_generator).poisson(rate) for rate in rates.ravel().tolist()]
+    return _without_slope("PoissonBackward0", wrap(np.array(counts, rates.dtype).reshape(rates.shape)), input)
+
+
 @torch_keywords
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
     """Draw positions, in proportion to the weights in each row of `input`."""
-    weights, source = floats_only(input, "multinomial")._array, generator or default_generator
+    weights, source = exposed(floats_only(input, "multinomial")), generator or default_generator
     if weights.ndim not in (1, 2):
         raise RuntimeError("multinomial: the weights must have 1 or 2 dimensions")
     if num_samples <= 0 or not weights.shape[-1] or (not replacement and num_samples > weights.shape[-1]):
@@ -172,11 +198,11 @@ def multinomial(
     if not largest.all():
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
     if num_samples == 1 or not replacement:  # a race: each category arrives after an exponential wait
-        waits = source.exponential(weights.size).astype(weights.dtype).reshape(weights.shape)
+        waits = laid_out_like(weights, source.exponential(weights.size).astype(weights.dtype))
         speeds = quietly().run(np.divide, weights, waits)
         if num_samples == 1:
-            return wrap(speeds.argmax(-1, keepdims=True).astype(np.int64))
-        return wrap((-speeds).argsort(-1, kind="stable")[..., :num_samples].astype(np.int64))
+            return wrap(speeds.argmax(-1, keepdims=True).astype(np.int64, "C"))
+        return wrap((-speeds).argsort(-1, kind="stable")[..., :num_samples].astype(np.int64, "C"))
     totals = np.atleast_2d(weights).cumsum(-1)
     picks = [np.searchsorted(row / row[-1], source.uniform(num_samples)) for row in totals]
     return wrap(np.array(picks, np.int64).reshape(*weights.shape[:-1], num_samples))
@@ -258,9 +284,6 @@ def random_(
     if limits := [*bounds] if to is None else [*bounds, to]:
         low, high = [_from(0, keywords), *limits][-2:]
         return _fill(self, _integers(source, count, low, high, dtype))
-    if dtype.kind == "f":
-        largest = 2 ** (np.finfo(dtype).nmant + 1)
-    else:
-        largest = 1 if dtype.kind == "b" else np.iinfo(dtype).max
+    largest = 2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else _limits(dtype)[1]
     draws = source.double_words(count) if dtype.itemsize == 8 else source.words(count)
     return _fill(self, draws % np.uint64(largest + 1))

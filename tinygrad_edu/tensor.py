@@ -21,7 +21,7 @@ from tinygrad_edu.autograd.aliasing import View, exposed
 from tinygrad_edu.autograd.leaf import AccumulateGrad, Hooks, RemovableHandle
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.autograd.storage import Storage
+from tinygrad_edu.autograd.storage import Storage, note_cut
 from tinygrad_edu.ops import (
     activations,
     arithmetic,
@@ -50,7 +50,7 @@ from tinygrad_edu.ops import (
 from tinygrad_edu.ops import matmul as products
 from tinygrad_edu.ops.layout import strided
 from tinygrad_edu.ops.mutate import in_place, reshaping_in_place
-from tinygrad_edu.ops.operands import Operand, as_axis, promote
+from tinygrad_edu.ops.operands import Operand, as_axis, promote, scale_first, torch_keywords
 from tinygrad_edu.size import Size, size_of
 
 # Tensor has methods with the names of these types.
@@ -187,12 +187,14 @@ class Tensor:
 
     def detach(self) -> Tensor:
         """The same memory, cut off from the graph."""
+        note_cut(self._storage, "detach()", self._node)
         return wrap(exposed(self), self._storage)
 
     def detach_(self) -> Tensor:
         """Cut this tensor off from the graph, in place."""
         if self._view is not None and self.grad_fn is not None:
             raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+        note_cut(self._storage, "detach()", self._node)
         self._node = self._view = None
         self._retains_grad = False
         return self
@@ -202,6 +204,7 @@ class Tensor:
         """Like `detach()`, but autograd does not check writes made through it."""
         storage = Storage()
         storage.data_of = self._storage.data_of or self._storage
+        note_cut(storage, ".data", self._node)
         return wrap(exposed(self), storage)
 
     @data.setter
@@ -288,6 +291,18 @@ class Tensor:
         base = self if self._view is None else self._view.base
         return (self.data_ptr() - base.data_ptr()) // self.itemsize
 
+    def storage(self) -> Tensor:
+        """All the elements that this tensor shares with its base, in the order that they lie in memory."""
+        return views.memory_of(self).detach()
+
+    def untyped_storage(self) -> Tensor:
+        """`storage()` as bytes. Tensors that share memory agree on its `data_ptr()`."""
+        return wrap(self.storage()._array.view(np.uint8))
+
+    def get_device(self) -> Int:
+        """-1, which stands for the CPU."""
+        return -1
+
     def data_ptr(self) -> Int:
         """The address of the first element."""
         return Int(exposed(self).ctypes.data)
@@ -300,6 +315,7 @@ class Tensor:
     numel = nelement = composite.numel
     ndimension = dim
     is_floating_point = composite.is_floating_point
+    is_complex = is_pinned = is_shared = composite.never
 
     # ---- Leaving for Python and NumPy, and changing type
 
@@ -311,7 +327,7 @@ class Tensor:
     type_as = conversion.type_as
     cpu = conversion.cpu
     cuda = conversion.cuda
-    pin_memory = conversion.cpu
+    pin_memory = conj = conversion.cpu
     half = conversion.half
     float = conversion.float_
     double = conversion.double
@@ -425,14 +441,14 @@ class Tensor:
 
     __sub__ = arithmetic.subtract
     __truediv__ = arithmetic.divide
-    __matmul__ = products.product
+    __matmul__ = products.multiply
     __getitem__ = indexing.getitem
     __setitem__ = indexing.setitem
 
     # ---- Arithmetic
 
-    add = arithmetic.add
-    subtract = sub = arithmetic.sub
+    add = scale_first(arithmetic.add, "alpha", 1)
+    subtract = sub = scale_first(arithmetic.sub, "alpha", 1)
     multiply = mul = arithmetic.mul
     __neg__ = negative = neg = arithmetic.neg
     __pow__ = pow = powers.pow
@@ -449,8 +465,8 @@ class Tensor:
     frac = rounding.frac
     sgn = sign = rounding.sign
     lerp = composite.lerp
-    addcmul = composite.addcmul
-    addcdiv = composite.addcdiv
+    addcmul = scale_first(composite.addcmul, "value", 2)
+    addcdiv = scale_first(composite.addcdiv, "value", 2)
     logaddexp = composite.logaddexp
     logit = composite.logit
     xlogy = composite.xlogy
@@ -541,7 +557,7 @@ class Tensor:
     logsumexp = reduce.logsumexp
     var = statistics.var
     std = statistics.std
-    norm = statistics.norm
+    renorm = statistics.renorm
     dist = statistics.dist
     cov = statistics.cov
     corrcoef = statistics.corrcoef
@@ -556,6 +572,7 @@ class Tensor:
     argsort = order.argsort
     topk = order.topk
     median = order.median
+    aminmax = reduce.aminmax
     kthvalue = order.kthvalue
     mode = order.mode
     cummax = order.cummax
@@ -565,6 +582,7 @@ class Tensor:
     argwhere = counting.argwhere
     count_nonzero = counting.count_nonzero
     unique = counting.unique
+    unique_consecutive = counting.unique_consecutive
     bincount = counting.bincount
     histogram = counting.histogram
     histc = counting.histc
@@ -581,6 +599,7 @@ class Tensor:
     kron = products.kron
     cross = products.cross
     addmm = products.addmm
+    addmv = products.addmv
     baddbmm = products.baddbmm
     diag = matrices.diag
     diag_embed = matrices.diag_embed
@@ -598,7 +617,7 @@ class Tensor:
     clone = views.clone
     contiguous = views.contiguous
     view = views.view
-    reshape = views.reshape
+    resize = reshape = views.reshape
     flatten = views.flatten
     ravel = views.ravel
     unflatten = views.unflatten
@@ -616,6 +635,7 @@ class Tensor:
     chunk = views.chunk
     unbind = views.unbind
     unfold = views.unfold
+    as_strided = views.as_strided
     diagonal = views.diagonal
     flip = join.flip
     flipud = join.flipud
@@ -649,8 +669,10 @@ class Tensor:
 
     # ---- In place
 
-    __iadd__ = add_ = mutate.add_
-    __isub__ = sub_ = mutate.sub_
+    __iadd__ = mutate.add_
+    __isub__ = mutate.sub_
+    add_ = scale_first(mutate.add_, "alpha", 1)
+    sub_ = scale_first(mutate.sub_, "alpha", 1)
     __imul__ = mul_ = mutate.mul_
     __itruediv__ = div_ = mutate.div_
     copy_ = mutate.copy_
@@ -706,6 +728,7 @@ class Tensor:
     index_put_ = in_place(index_put)
     masked_scatter_ = in_place(masked_scatter)
     addmm_ = in_place(addmm)
+    renorm_ = in_place(renorm)
     cumsum_ = in_place(cumsum)
     rsqrt_ = in_place(rsqrt)
     log1p_ = in_place(log1p)
@@ -738,9 +761,16 @@ class Tensor:
             raise RuntimeError("mT is only supported on matrices or batches of matrices, not on a vector")
         return views.transpose(self, -2, -1) if self.ndim else self
 
+    H = T  # with no complex numbers, the conjugate transpose is the transpose
+
     def split(self, split_size: Any, dim: Int = 0) -> tuple[Tensor, ...]:
         """Cut into parts of one size (the last may be shorter), or of the listed sizes."""
         return views.split(self, split_size, dim)
+
+    @torch_keywords
+    def norm(self, p: Any = "fro", dim: Any = None, keepdim: Bool = False, dtype: Any = None) -> Tensor:
+        """The p-norm of all elements, or along `dim`. The default is the Euclidean length."""
+        return statistics.norm(self, p, dim, keepdim, dtype=dtype)
 
     def view_as(self, other: Tensor) -> Tensor:
         """`view`, with the shape of `other`."""

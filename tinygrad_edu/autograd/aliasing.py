@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.mode import enable_grad, mode
 from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.op import Array, Op, wrap
 from tinygrad_edu.autograd.patchwork import Index
 from tinygrad_edu.ops.items import GetItem
 from tinygrad_edu.ops.layout import axes_in_memory
@@ -39,7 +39,7 @@ class ViewOp(Op):
         outer = source._view
         if outer is not None and outer.base._node is not outer.base_node and outer.can_be_skipped(source):
             # Catching up costs as much as the view is large, so leave that to the smaller view made here.
-            result = Op.apply(self, source.detach())
+            result = Op.apply(self, wrap(source._array, source._storage))
             result._view = view = View(outer.base)
             view.base_node = outer.base_node
         else:

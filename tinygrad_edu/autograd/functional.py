@@ -37,6 +37,7 @@ def jacobian(
     create_graph: bool = False,
     strict: bool = False,
     vectorize: bool = False,
+    strategy: str = "reverse-mode",
 ) -> Any:
     """d output / d input, of shape output.shape + input.shape. Tuples of either give nested tuples."""
     sources = _sources(inputs, create_graph)
@@ -73,6 +74,7 @@ def hessian(
     create_graph: bool = False,
     strict: bool = False,
     vectorize: bool = False,
+    outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
     """The second derivatives of a function that returns one number: the Jacobian of its gradient."""
     return jacobian(_gradient_of(func, inputs, strict), inputs, create_graph, strict)

@@ -14,6 +14,15 @@ from tinygrad_edu.autograd.op import Array, wrap
 from tinygrad_edu.autograd.passes import grad
 from tinygrad_edu.tensor import Tensor
 
+# PyTorch's options that make no difference here: every element is checked, and every op is deterministic.
+_ALWAYS_SATISFIED = (
+    "fast_mode",
+    "nondet_tol",
+    "check_undefined_grad",
+    "check_grad_dtypes",
+    "check_backward_ad",
+)
+
 
 class GradcheckError(RuntimeError):
     """A derivative disagrees with its numerical estimate."""
@@ -28,12 +37,13 @@ def gradcheck(
     atol: float = 1e-5,
     rtol: float = 1e-3,
     raise_exception: bool = True,
+    **other_checks: Any,
 ) -> bool:
     """Check the derivatives of `func(*inputs)` for every input that requires grad. Use float64.
 
     If `func` is a Module, its parameters are checked too. A failure names the input, the element and both values.
     """
-    evaluate, variables = _prepare(func, inputs)
+    evaluate, variables = _prepare(func, inputs, other_checks)
     return _verdict(_first_mismatch(evaluate, variables, eps, atol, rtol), raise_exception)
 
 
@@ -47,9 +57,10 @@ def gradgradcheck(
     atol: float = 1e-5,
     rtol: float = 1e-3,
     raise_exception: bool = True,
+    **other_checks: Any,
 ) -> bool:
     """Check second derivatives, by running `gradcheck` on the backward pass of `func`."""
-    evaluate, variables = _prepare(func, inputs)
+    evaluate, variables = _prepare(func, inputs, other_checks)
     if grad_outputs is None:
         rng = np.random.default_rng(0)  # not the global generator: checking must not change a seeded program
         grad_outputs = [wrap(np.asarray(rng.uniform(-1, 1, y.shape))) for y in evaluate()]
@@ -81,8 +92,13 @@ def _flatten(values: Any) -> list[Tensor]:
     return [values] if isinstance(values, Tensor) and values.is_floating_point() else []
 
 
-def _prepare(func: Any, inputs: Any) -> tuple[Callable[[], list[Tensor]], dict[str, Tensor]]:
+def _prepare(
+    func: Any, inputs: Any, other_checks: dict[str, Any]
+) -> tuple[Callable[[], list[Tensor]], dict[str, Tensor]]:
     """A function that computes the outputs, and the tensors to nudge, by name."""
+    for name, value in other_checks.items():
+        if name not in _ALWAYS_SATISFIED and (value or not name.startswith(("check_", "masked", "gen_"))):
+            raise TypeError(f"gradcheck does not support {name}={value!r}")
     arguments = _as_list(inputs)
     variables: dict[str, Tensor] = {}
     for position, x in enumerate(arguments):

@@ -93,6 +93,7 @@ _RECORDED: dict[Any, Callable[..., Tensor]] = {
     np.tril: choose.tril,
     np.triu: choose.triu,
     np.matmul: matmul.matmul,
+    np.dot: matmul.matmul,  # the two agree on vectors and matrices
     np.sum: _reduction(reduce.Sum),
     np.mean: _reduction(reduce.Mean),
     np.max: _reduction(reduce.Amax),
@@ -123,7 +124,10 @@ _PIECEWISE_CONSTANT = {
 class Mask(np.ndarray[Any, Any]):
     """A comparison, such as relu's `out > 0`, which remembers the tensor that it was asked of."""
 
-    subject: Tensor | None = None
+    subject: Tensor | None
+
+    def __array_finalize__(self, original: Any) -> None:
+        self.subject = getattr(original, "subject", None)
 
 
 class FlatIn(Pointwise):
@@ -192,6 +196,12 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
         op = items.GetItem(parts) if arrays else views.Slice(parts)
         return Traced(op.apply(self.tensor))
 
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if self.tensor._view is not None:
+            raise NotImplementedError("create_graph=True cannot follow a write to a view inside backward")
+        parts = index if isinstance(index, tuple) else (index,)
+        self.tensor = items.SetItem(parts).apply(self.tensor, _unwrap(value))
+
     def __len__(self) -> int:
         return len(self.tensor)
 
@@ -247,4 +257,7 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
         return Traced(self.tensor.to(dtypes.from_numpy_dtype(np.dtype(dtype))))
 
     def copy(self) -> Traced:
-        return self  # a stand-in is never changed in place
+        return Traced(self.tensor.clone())
+
+    def dot(self, other: Array) -> Any:
+        return _dispatch(np.dot, (self, other), {})

@@ -107,3 +107,8 @@ def numel(input: Tensor) -> int:
 def is_floating_point(input: Tensor) -> bool:
     """Whether the tensor holds floats."""
     return bool(tensor_only(input)._array.dtype.kind == "f")
+
+
+def never(input: Tensor) -> bool:
+    """False: no tensor here is complex, pinned or shared between processes."""
+    return False

@@ -57,6 +57,15 @@ def unique(
     return (distinct, *extras) if extras else distinct
 
 
+def unique_consecutive(input: Tensor, return_inverse: bool = False, return_counts: bool = False) -> Any:
+    """The values with each run of equal neighbours cut to one, and optionally what `unique` also gives."""
+    values = tensor_only(input)._array.ravel()
+    starts = np.concatenate([np.ones(min(values.size, 1), bool), values[1:] != values[:-1]])
+    run = starts.cumsum() - 1
+    extras = [_long(run.reshape(input.shape))] * return_inverse + [_long(np.bincount(run))] * return_counts
+    return (wrap(values[starts]), *extras) if extras else wrap(values[starts])
+
+
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs, or the total weight of its occurrences."""
     values = tensor_only(input)._array
@@ -82,6 +91,7 @@ class Histogram(NamedTuple):
         return f"torch.return_types.histogram(\nhist={self.hist!r},\nbin_edges={self.bin_edges!r})"
 
 
+@torch_keywords
 def histogram(
     input: Tensor,
     bins: int | Tensor = 100,

@@ -12,6 +12,7 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.aliasing import exposed
 from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.autograd.storage import note_cut
 from tinygrad_edu.devices import require_cpu
 from tinygrad_edu.ops.layout import contiguous_format, laid_out_like, order_of_copy, strided
 from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
@@ -59,6 +60,8 @@ def _inferred_dtype(data: Any) -> dtypes.dtype:
         raise RuntimeError(
             f"Could not infer dtype of {type(data).__name__}: a tensor needs numbers, or lists of them"
         )
+    if getattr(data, "ndim", 0) == 1 and data.dtype.kind in "biuf":  # such as a pandas column
+        return _inferred_dtype(np.asarray(data))
     samples = {type(item): item for item in data}
     if not all(issubclass(kind, int | float | np.generic) for kind in samples):
         if str in samples:
@@ -106,7 +109,10 @@ def to_array(data: Any, dtype: Any = None) -> Array:
 
 def tensor(data: Any, *, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor holding a copy of `data`. Python floats become float32, and NumPy arrays keep their type."""
-    return new_leaf(to_array(data, dtype), **options)
+    copy = new_leaf(to_array(data, dtype), **options)
+    if is_tensor(data):
+        note_cut(copy._storage, "tensor(...)", data._node)
+    return copy
 
 
 def from_numpy(ndarray: Any) -> Tensor:
@@ -213,7 +219,7 @@ def from_sizes_or_data(args: Sequence[Any], dtype: dtypes.dtype) -> Array:
     """The array for `Tensor(...)`, which takes either sizes or data."""
     if all(isinstance(arg, int | np.integer) for arg in args) or isinstance(args[0], Size):
         return np.zeros(as_shape(args or (0,)), dtype.numpy)
-    if len(args) > 1 or isinstance(args[0], float):
+    if len(args) > 1 or isinstance(args[0], float | np.floating):
         raise TypeError("Tensor() takes sizes, or one sequence of data. For a single number use tensor().")
     if isinstance(args[0], np.ndarray) and args[0].dtype == dtype.numpy:
         return from_numpy(args[0])._array

@@ -82,6 +82,8 @@ def _integers_first(x: Tensor, parts: Index) -> tuple[Tensor, Index]:
 
 def getitem(x: Tensor, index: Any) -> Tensor:
     """x[index]. Integers and slices give a view; lists, masks and tensors give a copy."""
+    if type(index) is int:
+        return Slice((index, ...)).apply(x)
     parts, has_arrays = _numpy_index(index)
     if not has_arrays:
         return Slice(parts).apply(x)

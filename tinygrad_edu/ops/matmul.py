@@ -8,6 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.ops.arrays import product
 from tinygrad_edu.ops.operands import no_bools, promote, same_dtype, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
@@ -24,11 +25,11 @@ class MatMul(Op):
     read_only_for = {0: 1, 1: 0}
 
     def forward(self, a: Array, b: Array) -> Array:
-        return a @ b
+        return product(a, b)
 
     def backward(self, grad: Array, a: Array, b: Array) -> Array:
-        grad_a = grad @ b.mT if self.needs_grad[0] else None
-        grad_b = a.mT @ grad if self.needs_grad[1] else None
+        grad_a = product(grad, b.mT) if self.needs_grad[0] else None
+        grad_b = product(a.mT, grad) if self.needs_grad[1] else None
         return grad_a, grad_b
 
 
@@ -54,10 +55,10 @@ class MatVec(Op):
 @torch_keywords
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """input @ other. A vector counts as a row on the left or a column on the right; leading dims broadcast."""
-    return product(tensor_only(input), other)
+    return multiply(tensor_only(input), other)
 
 
-def product(input: Tensor, other: Tensor) -> Tensor:
+def multiply(input: Tensor, other: Tensor) -> Tensor:
     """The @ operator, which also takes a NumPy array on its right."""
     if isinstance(other, np.ndarray):
         input, other = promote(input, other)
@@ -75,7 +76,7 @@ def product(input: Tensor, other: Tensor) -> Tensor:
         )
     same_dtype("matmul", no_bools(input, "matmul"), other)
     if len(left) > 2 and len(right) <= 2:  # one tall product is faster than a stack of small ones
-        tall = product(input.flatten(0, -2), other)
+        tall = multiply(input.flatten(0, -2), other)
         return named("UnsafeViewBackward0", tall.reshape(left[:-1] + right[1:]))
     if len(right) == 1:
         return MatVec().apply(input, other)
@@ -143,6 +144,12 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: 
 
 
 @torch_keywords
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """beta * input + alpha * (mat @ vec)"""
+    return named("AddmvBackward0", _add_product(input, mv(mat, vec), beta, alpha))
+
+
+@torch_keywords
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """`addmm` for stacks of matrices."""
     return named("BaddbmmBackward0", _add_product(input, bmm(batch1, batch2), beta, alpha))
@@ -169,3 +176,8 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     same_dtype("cross", input, other)
     result = input.roll(-1, dim) * other.roll(1, dim) - input.roll(1, dim) * other.roll(-1, dim)
     return named("LinalgCrossBackward0", result)
+
+
+def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
+    """The cross product along `dim`, which is by default the last."""
+    return cross(input, other, dim)

@@ -10,6 +10,7 @@ from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
 from tinygrad_edu.ops.decompositions import Solve, singular_value_norm
 from tinygrad_edu.ops.items import SetItem
+from tinygrad_edu.ops.join import atleast_2d, cat
 from tinygrad_edu.ops.operands import (
     Dims,
     as_axes,
@@ -82,8 +83,10 @@ class LogAbsDet(Op):
 
 
 @torch_keywords
-def solve(A: Tensor, B: Tensor) -> Tensor:
-    """The X for which A @ X = B."""
+def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
+    """The X for which A @ X = B, or without `left` the X for which X @ A = B."""
+    if not left:
+        return solve(A.mT, B.mT).mT.contiguous()
     same_dtype("solve", matrices_only(A, "solve"), B)
     if B.ndim == 1 or B.shape == A.shape[:-1]:
         return named("LinalgSolveExBackward0", Solve().apply(A, B.unsqueeze(-1)).squeeze(-1))
@@ -98,8 +101,17 @@ def inv(A: Tensor) -> Tensor:
 
 
 @torch_keywords
-def pinv(A: Tensor, rcond: float | None = None, *, rtol: float | None = None) -> Tensor:
+def pinv(
+    A: Tensor,
+    rcond: float | None = None,
+    *,
+    atol: float | None = None,
+    rtol: float | None = None,
+    hermitian: bool = False,
+) -> Tensor:
     """The pseudo-inverse. Singular values below `rtol` times the largest count as zero."""
+    if atol or hermitian:
+        raise NotImplementedError("pinv supports neither atol nor hermitian. Use rtol.")
     default = max(matrices_only(A, "pinv", square=False).shape[-2:]) * float(np.finfo(A._array.dtype).eps)
     return Pinv(next(limit for limit in (rtol, rcond, default) if limit is not None)).apply(A)
 
@@ -159,8 +171,10 @@ class LeastSquares(NamedTuple):
     singular_values: Tensor
 
 
-def lstsq(A: Tensor, B: Tensor, rcond: float | None = None) -> LeastSquares:
+def lstsq(A: Tensor, B: Tensor, rcond: float | None = None, *, driver: str | None = None) -> LeastSquares:
     """The shortest X that brings A @ X closest to B."""
+    if driver not in (None, "gelsy"):
+        raise NotImplementedError(f"lstsq(driver={driver!r}) is not supported. Leave it out.")
     same_dtype("lstsq", matrices_only(A, "lstsq", square=False), B)
     if A.ndim - B.ndim not in (0, 1):
         raise RuntimeError(f"lstsq: B must have as many dimensions as A or one fewer, but has {B.ndim}")
@@ -170,9 +184,11 @@ def lstsq(A: Tensor, B: Tensor, rcond: float | None = None) -> LeastSquares:
 
 
 @torch_keywords
-def norm(A: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+def norm(
+    input: Tensor, ord: Any = None, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
+) -> Tensor:
     """A vector norm over one dimension, or a matrix norm over two."""
-    x = floats_only(with_dtype(A, dtype), "norm")
+    x = floats_only(with_dtype(input, dtype), "norm")
     axes = as_axes(dim, x.ndim) or (0,) * (dim is not None)
     if (dim is not None or ord is not None) and len(axes) not in (1, 2):
         raise RuntimeError(f"linalg.norm with ord or dim works on 1 or 2 dimensions, but got {len(axes)}")
@@ -211,3 +227,13 @@ def trace(input: Tensor) -> Tensor:
     if tensor_only(input).ndim != 2:
         raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {input.ndim}")
     return named("TraceBackward0", input.diagonal().sum())
+
+
+def block_diag(*tensors: Tensor) -> Tensor:
+    """A matrix with these matrices along its diagonal, and zeros elsewhere."""
+    blocks, bands = [atleast_2d(x) for x in tensors], []
+    for i, block in enumerate(blocks):
+        band = [block.new_zeros(len(block), other.shape[1]) for other in blocks]
+        band[i] = block
+        bands.append(cat(band, 1))
+    return cat(bands)

@@ -12,7 +12,7 @@ import numpy as np
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.failures import quietly, shape_error
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
-from tinygrad_edu.autograd.storage import has_own_layout
+from tinygrad_edu.autograd.storage import has_own_layout, note_cut
 from tinygrad_edu.ops.layout import order_of_copy
 
 if TYPE_CHECKING:
@@ -59,6 +59,9 @@ def constant(function: Callable[..., Array], *operands: Any) -> Tensor:
     if not result._array.flags.c_contiguous:
         storages = [operand._storage if is_tensor(operand) else None for operand in operands]
         result._storage.own_layout = has_own_layout(arrays, storages)
+    for operand in operands:
+        if getattr(operand, "_node", None) is not None:
+            note_cut(result._storage, "a conversion to integers or a comparison", operand._node)
     return result
 
 
@@ -268,3 +271,15 @@ def matrices_only(a: Tensor, name: str, square: bool = True) -> Tensor:
     if floats_only(a, name).ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
         raise RuntimeError(f"{name} needs {'square ' * square}matrices, but got shape {list(a.shape)}")
     return a
+
+
+def scale_first(function: Callable[..., Tensor], keyword: str, operands: int) -> Callable[..., Tensor]:
+    """Let a method also take its scale before its operands, as older programs do: `p.add_(-lr, grad)`."""
+
+    @functools.wraps(function)
+    def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if len(args) > operands:
+            kwargs[keyword], args = args[0], args[1:]
+        return function(input, *args, **kwargs)
+
+    return call

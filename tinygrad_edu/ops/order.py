@@ -9,6 +9,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.autograd.storage import note_cut
 from tinygrad_edu.ops.choose import maximum, minimum
 from tinygrad_edu.ops.items import Gather
 from tinygrad_edu.ops.operands import (
@@ -83,10 +84,11 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor 
 
 
 def _position(name: str, x: Tensor, dim: int | None, keepdim: bool, find: Any) -> Tensor:
-    axes = nonempty_axes(
-        no_bools(x, name, RuntimeError), tuple(range(x.ndim)) if dim is None else (dim,), name
-    )
-    return wrap(np.asarray(find(x._array, axes[0] if len(axes) == 1 else None, keepdims=keepdim), np.int64))
+    no_bools(x, name, RuntimeError)
+    axes = nonempty_axes(x, tuple(range(x.ndim)) if dim is None else (dim,), name)
+    found = wrap(np.asarray(find(x._array, axes[0] if len(axes) == 1 else None, keepdims=keepdim), np.int64))
+    note_cut(found._storage, f"{name}()", x._node)
+    return found
 
 
 @torch_keywords

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -202,3 +202,15 @@ def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """log(sum(exp(input))), without overflow."""
     return Logsumexp(as_axes(dim, tensor_only(input).ndim), keepdim).apply(floating(input))
+
+
+class MinAndMax(NamedTuple):
+    """What `aminmax` returns."""
+
+    min: Tensor
+    max: Tensor
+
+
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """The smallest and the largest element, overall or along `dim`."""
+    return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))

@@ -16,6 +16,7 @@ from tinygrad_edu.ops.decompositions import singular_value_norm
 from tinygrad_edu.ops.operands import (
     Dims,
     as_axes,
+    as_axis,
     floating,
     floats_only,
     tensor_only,
@@ -190,14 +191,31 @@ def vector_norm(
 
 @torch_keywords
 def norm(
-    input: Tensor, p: float | str | None = "fro", dim: Dims = None, keepdim: bool = False, dtype: Any = None
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Dims = None,
+    keepdim: bool = False,
+    out: None = None,
+    dtype: Any = None,
 ) -> Tensor:
     """The p-norm of all elements, or along `dim`. The default is the Euclidean length."""
+    if out is not None:
+        raise TypeError("norm() takes `out` and `dtype` only as keywords")
     if p == "nuc":
         return singular_value_norm(input, "nuc", as_axes(dim, input.ndim), keepdim)
     if isinstance(p, str) and p != "fro":
         raise RuntimeError(f"norm: p must be a number or 'fro', not {p!r}")
     return vector_norm(input, 2 if p is None or isinstance(p, str) else p, dim, keepdim, dtype=dtype)
+
+
+def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """Scale down each slice along `dim` whose p-norm is above `maxnorm`."""
+    if tensor_only(input).ndim < 2:
+        raise RuntimeError(f"renorm: input needs at least 2 dimensions, got {input.ndim}")
+    sizes = vector_norm(
+        input, p, [axis for axis in range(input.ndim) if axis != as_axis(dim, input.ndim)], True
+    )
+    return named("RenormBackward0", input * (maxnorm / (sizes + 1e-7)).where(sizes > maxnorm, 1))
 
 
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:

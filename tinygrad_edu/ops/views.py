@@ -17,7 +17,7 @@ from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
 from tinygrad_edu.autograd.patchwork import Index
 from tinygrad_edu.ops.items import zeros_except
-from tinygrad_edu.ops.layout import contiguous_format, order_of_copy
+from tinygrad_edu.ops.layout import axes_in_memory, contiguous_format, order_of_copy
 from tinygrad_edu.ops.operands import Dims, as_axes, as_axis, as_sizes, tensor_only, torch_keywords
 from tinygrad_edu.size import Size
 
@@ -417,3 +417,28 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     """The diagonal across two dimensions, as a new last dimension."""
     matrices = movedim(input, (dim1, dim2), (-2, -1))
     return Diagonal().apply(matrices[..., max(-offset, 0) :, max(offset, 0) :])
+
+
+def memory_of(input: Tensor) -> Tensor:
+    """All the memory that a tensor shares with its base, as a vector."""
+    base = input if input._view is None else input._view.base
+    return reshape(permute(base, axes_in_memory(exposed(base))), -1)
+
+
+def as_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    """A view in which a step along each dimension moves `stride` elements through the memory."""
+    result = memory_of(input)[input.storage_offset() if storage_offset is None else storage_offset :]
+    if len(size) != len(stride) or min((*size, *stride), default=0) < 0:
+        raise RuntimeError("as_strided needs a size and a stride, neither negative, for each dimension")
+    if 0 in size:
+        return view(result[:0], size)
+    reach = sum((length - 1) * step for length, step in zip(size, stride, strict=True)) + 1
+    if reach > len(result):
+        raise RuntimeError(f"as_strided: the view needs {reach} elements, but there are only {len(result)}")
+    for length, step in zip(size, stride, strict=True):  # windows as long as the later dimensions reach
+        span, reach = reach, reach - (length - 1) * step
+        windows = unfold(result[..., :span], -1, reach, step or 1)
+        result = expand(windows, (*windows.shape[:-2], length, reach))
+    return named("AsStridedBackward0", result[..., 0])
