@@ -26,8 +26,10 @@ class Settings:
 
     data: Path | None = option(None, DATA_HELP)
     variational: bool = option(False, "learn a distribution of codes, from which new images can be drawn")
-    latent: int = option(8, "numbers in the code", at_least=1)
-    hidden: int = option(512, "units in the encoder's and the decoder's hidden layer", at_least=1)
+    latent: int = option(8, "numbers in the code", at_least=1, at_most=8192)
+    hidden: int = option(
+        512, "units in the encoder's and the decoder's hidden layer", at_least=1, at_most=8192
+    )
     noise: float = option(0.1, "with --variational, the standard deviation assumed of a pixel", above=0)
     epochs: int | None = option(None, "passes over the data (default: 150; for a large set 10)", at_least=1)
     batch_size: int = option(64, "images in each step", at_least=1)

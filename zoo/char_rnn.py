@@ -12,8 +12,9 @@ from tinygrad_edu.files import write_text
 from tinygrad_edu.nn.functional import cross_entropy
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.training import Batches, Run, evaluate, fit, one_cycle, option
+from tinygrad_edu.training.display import printable
 from tinygrad_edu.training.options import with_defaults
-from tinygrad_edu.training.text import PADDING, TextTask, characters, printable, read_text
+from tinygrad_edu.training.text import PADDING, TextTask, characters, read_text
 
 LAYERS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 
@@ -27,7 +28,7 @@ class Settings:
         "auto", "hold out random lines, or the end of the text", choices=("auto", "lines", "text")
     )
     cell: str = option("lstm", "the kind of recurrent layer", choices=tuple(LAYERS))
-    hidden: int = option(128, "numbers in the hidden state", at_least=1)
+    hidden: int = option(128, "numbers in the hidden state", at_least=1, at_most=8192)
     context: int = option(64, "the most characters that a gradient goes back through", at_least=1)
     epochs: int | None = option(
         None, "passes (default: enough for 1.6 million characters, at most 30)", at_least=1

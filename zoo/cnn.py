@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import tinygrad_edu as te
 from tinygrad_edu import nn, optim
 from tinygrad_edu.data import datasets
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.tensor import Tensor
-from tinygrad_edu.training import History, Run, option
+from tinygrad_edu.training import Run, option
 from tinygrad_edu.training.images import DATA_HELP, JITTER_HELP, VALIDATION_HELP, ImageTask, is_small
 from tinygrad_edu.training.options import with_defaults
 
@@ -23,12 +22,12 @@ class Settings:
     """The recipe. A large set is one of 10,000 images or more."""
 
     data: Path | None = option(None, DATA_HELP)
-    epochs: int | None = option(None, "passes over the data (default: 20; for a large set 10)", at_least=1)
+    epochs: int | None = option(None, "passes over the data (default: 20; for a large set 8)", at_least=1)
     batch_size: int = option(64, "images in each step; batch norm needs several", at_least=3)
     lr: float | None = option(None, "the peak learning rate (default: 0.01; for a large set 0.004)", above=0)
     weight_decay: float = option(0.05, "AdamW's pull of the weights towards 0", at_least=0)
     channels: int | None = option(
-        None, "of the first convolution (default: 16; for a large set 32)", at_least=1
+        None, "of the first convolution (default: 16; for a large set 32)", at_least=1, at_most=1024
     )
     dropout: float | None = option(
         None, "before the dense layers (default: 0; for a large set 0.25)", at_least=0, below=1
@@ -40,7 +39,7 @@ class Settings:
 
 
 SMALL_SET = {"epochs": 20, "lr": 0.01, "channels": 16, "dropout": 0.0, "jitter": 0.1}
-LARGE_SET = {"epochs": 10, "lr": 0.004, "channels": 32, "dropout": 0.25, "jitter": 0.0}
+LARGE_SET = {"epochs": 8, "lr": 0.004, "channels": 32, "dropout": 0.25, "jitter": 0.0}
 
 
 class CNN(nn.Module):
@@ -89,24 +88,12 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     run.note(settings=recipe)
     run.uses(*data.arrays)
     run.keep(model)
-    history = _fit(model, task, recipe, checkpoint=run.checkpoint)
-    return task.score_classifier(model, history, run)
 
-
-def train_classifier(data: datasets.Images, epochs: int | None = None, progress: bool = True) -> CNN:
-    """A CNN trained by the default recipe, with no record. It takes images as `data.scaled` gives them."""
-    recipe = with_defaults(Settings(epochs=epochs), **(SMALL_SET if is_small(data) else LARGE_SET))
-    model = CNN(*data.size, data.classes, recipe.channels, recipe.dropout)
-    _fit(model, ImageTask(data, recipe.batch_size, jitter=recipe.jitter), recipe, progress=progress)
-    return model
-
-
-def _fit(model: CNN, task: ImageTask, recipe: Any, **options: Any) -> History:
     optimizer = optim.AdamW(model.parameters(), recipe.lr, weight_decay=recipe.weight_decay)
     loss = nn.CrossEntropyLoss(label_smoothing=0.1)
-    history = task.fit(model, loss, optimizer, recipe.epochs, **options)
+    history = task.fit(model, loss, optimizer, recipe.epochs, checkpoint=run.checkpoint)
     _measure_batch_norm(model, islice(task.training, 50))
-    return history
+    return task.score_classifier(model, history, run)
 
 
 @te.no_grad()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.training.compare import show
+from tinygrad_edu.training.display import show
 from tinygrad_edu.training.options import Parser, add_options, flag, make_settings, option
 from tinygrad_edu.training.record import Run, plain, read_record
 
@@ -52,7 +52,7 @@ def main(argv: Sequence[str]) -> int:
         record = read_record(given["resume"])
         given = _resumed_options(name, given, record)
         if record["status"] == "finished":
-            print(f"The run in {given['out']} has already finished.")
+            print(f"The run in {show(given['out'])} has already finished.")
             return 0
     model, common = _model_file(name), make_settings(Common, given)
     settings = make_settings(model.Settings, given)
@@ -75,7 +75,7 @@ def main(argv: Sequence[str]) -> int:
         raise InputError("There is not enough memory for this run. Use smaller sizes or less data.") from None
     for key, value in plain(run.record["metrics"]).items():
         print(f"{key.replace('_', ' ')}: {show(value)}")
-    print(f"saved in {run.folder}")
+    print(f"saved in {show(run.folder)}")
     return 0
 
 

@@ -22,7 +22,7 @@ class Settings:
 
     data: Path | None = option(None, DATA_HELP)
     cell: str = option("rnn", "the kind of recurrent cell", choices=tuple(CELLS))
-    hidden: int = option(128, "numbers in the hidden state", at_least=1)
+    hidden: int = option(128, "numbers in the hidden state", at_least=1, at_most=8192)
     epochs: int | None = option(None, "passes over the data (default: 60; for a large set 5)", at_least=1)
     batch_size: int = option(64, "images in each step", at_least=1)
     lr: float | None = option(None, "the peak learning rate (default: 0.01; for a large set 0.002)", above=0)

@@ -1,3 +1,4 @@
+import io
 import json
 import signal
 import subprocess
@@ -281,3 +282,19 @@ def test_compare_shows_metrics_and_the_settings_that_differ(capsys):
 def test_compare_refuses_other_files(capsys, content, cause):
     Path("run.json").write_text(content)
     refused(capsys, ["compare", "."], cause)
+
+
+def test_an_error_after_training_keeps_the_weights():
+    with pytest.raises(ZeroDivisionError), Run("mine", {}, out="out") as run:
+        run.keep({"weight": te.ones(1)})
+        run.finish({"score": 1 / 0})
+    assert weights("out") == {"weight": [1.0]}
+    assert json.loads(Path("out/run.json").read_bytes())["status"] == "failed"
+
+
+def test_a_sample_prints_on_an_ascii_terminal(monkeypatch):
+    Path("a.txt").write_text("\x1b\u4e2d" * 100, "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    train("char-rnn", "--data", "a.txt", "--epochs", 1, "--hidden", 2, "--sample-length", 50)
+    shown = sys.stdout.buffer.getvalue()
+    assert rb"\u4e2d" in shown and b"\x1b" not in shown

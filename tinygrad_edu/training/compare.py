@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.training.display import show
 from tinygrad_edu.training.options import Parser
 from tinygrad_edu.training.record import RECORD, read_record
 
@@ -33,14 +34,6 @@ def _facts(record: dict[str, Any]) -> dict[str, Any]:
 def _rows(columns: list[dict[str, Any]]) -> list[list[str]]:
     keys = dict.fromkeys(key for column in columns for key in column)
     return [[show(key), *(show(column.get(key)) for column in columns)] for key in keys]
-
-
-def show(value: Any) -> str:
-    """A value for one cell of a table, with control characters spelled out."""
-    if isinstance(value, float):
-        return f"{value:.4f}" if 0.01 <= abs(value) < 1e9 else f"{value:.4g}"
-    text = "-" if value is None else str(value)
-    return text if text.isprintable() else ascii(text)
 
 
 def _runs_in(path: Path) -> list[Path]:

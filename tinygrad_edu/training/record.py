@@ -128,7 +128,11 @@ class Run:
         elif isinstance(error, DivergenceError):
             self.record.update(status="diverged", reason=str(error))
             self._write()
-        elif not self._resumed and not self.checkpoint.exists():  # nothing to keep, so free the folder
+        elif self._resumed or self.checkpoint.exists():
+            return  # the checkpoint has the progress
+        elif self._model is not None and not isinstance(error, InputError):
+            self._close("failed")
+        else:  # nothing was trained, so leave the folder free for another try
             (self.folder / RECORD).unlink(missing_ok=True)
             if self._made_folder:
                 with contextlib.suppress(OSError):
@@ -155,7 +159,7 @@ def _claim(folder: Path) -> Path:
             (folder / RECORD).touch(exist_ok=False)
             return folder
     raise InputError(
-        f"{folder} already holds a run, which is never overwritten. Choose another --out folder."
+        f"{folder} already holds a run, which is never overwritten. Choose another --out folder, or --resume it."
     )
 
 

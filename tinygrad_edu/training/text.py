@@ -11,7 +11,7 @@ from tinygrad_edu.data.splits import split_indices
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.training.batches import Batches
 
-MAX_BYTES = 100 * 2**20
+MAX_BYTES = 50 * 2**20
 SHORT_LINE = 24  # in characters, on average: names and words, but not verse
 PADDING = -100  # the target that cross-entropy ignores
 
@@ -76,11 +76,6 @@ class TextTask:
 def characters(batches: Batches) -> int:
     """How many characters there are to predict."""
     return int(np.count_nonzero(batches.arrays[0][:, 1:] != PADDING))
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal: control characters, other than line ends and tabs, are spelled out."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
 def _shifted(rows: Array) -> tuple[Array, Array]:
