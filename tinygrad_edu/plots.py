@@ -71,7 +71,7 @@ def decision_boundary(
 ) -> Figure:
     """Points with two features, over the regions that `predict` gives to each class."""
     x, y = _two_columns(x), _array(y).ravel()
-    figure, axes = _figure("Decision boundary", *feature_names)
+    figure, axes = _figure("Decision boundary", feature_names[0], feature_names[1])
     margin = np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0) * 0.05, 1)
     across, up = np.linspace(x.min(0) - margin, x.max(0) + margin, 300).T
     grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)

@@ -83,11 +83,10 @@ class VariationalAutoencoder(nn.Module):
         squared_error = mse_loss(rebuilt, images, reduction="sum") / len(images)
         return squared_error / (2 * self.noise**2) + divergence
 
-    @te.no_grad()
     def sample(self, count: int) -> Tensor:
         """New images, flat, decoded from codes drawn from N(0, 1)."""
         images: Tensor = self.decoder(te.randn(count, self.latent))
-        return images
+        return images.detach()
 
 
 def _two_layers(inputs: int, hidden: int, outputs: int, *last: nn.Module) -> nn.Sequential:

@@ -63,19 +63,20 @@ class CharRNN(nn.Module):
             )
         return te.tensor([[self.alphabet.index(character) for character in text]])
 
-    @te.no_grad()
     def sample(self, length: int, prompt: str = "", temperature: float = 1.0, by_line: bool = False) -> str:
         """Go on from `prompt`, drawing one character at a time. `by_line` starts afresh on each line."""
         start = self.encode("\n" + prompt)
         latest, state, text = start, None, prompt
         for _ in range(length):
-            hidden, state = self.recurrent(self.embedding(latest), state)
-            logits = self.output(hidden[:, -1]).double()
+            with te.no_grad():
+                hidden, state = self.recurrent(self.embedding(latest), state)
+                logits = self.output(hidden[:, -1]).double()
             latest = ((logits - logits.max()) / temperature).softmax(-1).multinomial(1)
             text += self.alphabet[int(latest)]
             if by_line and text.endswith("\n"):
                 latest, state, text = start, None, text + prompt
-        return text[: text.rfind("\n") + 1] or text if by_line else text
+        whole_lines = text[: text.rfind("\n") + 1]
+        return whole_lines if by_line and whole_lines else text
 
 
 def next_character_loss(logits: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:

@@ -96,7 +96,6 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     return task.score_classifier(model, history, run)
 
 
-@te.no_grad()
 def _measure_batch_norm(model: CNN, batches: Iterable[Sequence[Tensor]]) -> None:
     """Batch norm's running statistics trail the weights, and after a short run are far off. Take them anew."""
     norms = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
@@ -104,6 +103,7 @@ def _measure_batch_norm(model: CNN, batches: Iterable[Sequence[Tensor]]) -> None
         norm.reset_running_stats()
         norm.train()
         norm.momentum = None  # the plain mean over the batches
-    for images, _ in batches:
-        model(images)
+    with te.no_grad():
+        for images, _ in batches:
+            model(images)
     model.eval()

@@ -119,7 +119,7 @@ def test_clipping_limits_the_step():
 @pytest.mark.parametrize(
     ("lr", "data", "validation", "cause"),
     [
-        (5.0, (X, Y), None, "learning rate, 5 "),
+        (5.0, (X, Y), None, "learning rate, up to 5,"),
         (1e30, (X, Y), None, "learning rate"),
         (0.1, (np.where(X > 2, np.nan, X), Y), None, "data holds NaN"),
         (0.1, (X, Y), (X, Y * np.nan), "data holds NaN"),
@@ -129,6 +129,12 @@ def test_clipping_limits_the_step():
 def test_divergence_stops_and_says_why(lr, data, validation, cause):
     with pytest.raises(DivergenceError, match=cause):
         fit(*linear(lr), data, epochs=1000, validation=validation, progress=False)
+
+
+def test_an_easy_first_row_is_not_taken_for_divergence():
+    targets = np.r_[0, np.full(39, 1000.0)].astype(np.float32)[:, None]
+    history = fit(*linear(0.001), Batches(tensors()[0], targets, batch_size=1), epochs=2)
+    assert history.train_loss[1] < history.train_loss[0]
 
 
 def test_a_last_step_that_ruins_the_weights_is_noticed():

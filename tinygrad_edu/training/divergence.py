@@ -40,6 +40,6 @@ def diverged(loss: float, state: Progress, batches: Iterable[Sequence[Tensor]] =
         )
     return DivergenceError(
         f"Training diverged after step {state.total_steps}: the loss went from {state.first_loss:.4g} to "
-        f"{loss:.4g}. The learning rate, {state.rate:.3g} at that step, is probably too high: lower it, or "
+        f"{loss:.4g}. The learning rate, up to {state.highest_rate:.3g}, is probably too high: lower it, or "
         "scale the inputs."
     )

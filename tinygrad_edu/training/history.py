@@ -14,6 +14,8 @@ from tqdm import tqdm
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.tensor import Tensor
 
+FIRST_ROWS = 32  # the loss at the start is judged from this many, since a row or two can be far easier
+
 
 @dataclass
 class History:
@@ -55,6 +57,7 @@ class Progress:
     loss_sum: float = 0.0
     total_steps: int = 0
     rate: float = 0.0
+    highest_rate: float = 0.0
     first_loss: float | None = None
     best_loss: float = math.inf
     best_weights: dict[str, Tensor] | None = None
@@ -68,8 +71,9 @@ class Progress:
 
     def add_step(self, loss: float, rows: int, rate: float) -> None:
         """Count one batch."""
-        if self.first_loss is None:
-            self.first_loss = loss
+        if not self.history.epochs and self.rows < FIRST_ROWS:
+            self.first_loss = loss if self.first_loss is None else max(loss, self.first_loss)
+        self.highest_rate = max(self.highest_rate, float(rate))
         self.steps, self.rows, self.loss_sum = self.steps + 1, self.rows + rows, self.loss_sum + loss * rows
         self.total_steps, self.rate = self.total_steps + 1, float(rate)
 

@@ -63,7 +63,7 @@ def make_settings(settings: type[T], values: Mapping[str, Any]) -> T:
         value, name = values.get(field.name), flag(field.name)
         if value is None:
             continue
-        if not isinstance(value, {Path: (Path, str), float: (float, int)}.get(kind, kind)):
+        if not issubclass(type(value), {Path: (Path, str), float: (float, int)}.get(kind, kind)):
             raise InputError(f"{name} must be of type {kind.__name__}, not {value!r}.")
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"{name} must be a finite number, not {value}.")
