@@ -23,10 +23,20 @@ from tinygrad_edu.nn.modules.activation import (
     Tanh,
 )
 from tinygrad_edu.nn.modules.attention import MultiheadAttention
+from tinygrad_edu.nn.modules.bags import EmbeddingBag
 from tinygrad_edu.nn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
 from tinygrad_edu.nn.modules.conv import Conv1d, Conv2d, ConvTranspose1d, ConvTranspose2d
 from tinygrad_edu.nn.modules.dropout import Dropout, Dropout1d, Dropout2d
+from tinygrad_edu.nn.modules.lazy import (
+    LazyBatchNorm1d,
+    LazyBatchNorm2d,
+    LazyConv1d,
+    LazyConv2d,
+    LazyLinear,
+    UninitializedParameter,
+)
 from tinygrad_edu.nn.modules.linear import Embedding, Linear
+from tinygrad_edu.nn.modules.local_response import LocalResponseNorm
 from tinygrad_edu.nn.modules.loss import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -38,6 +48,12 @@ from tinygrad_edu.nn.modules.loss import (
     MSELoss,
     NLLLoss,
     SmoothL1Loss,
+)
+from tinygrad_edu.nn.modules.margins import (
+    CosineEmbeddingLoss,
+    MarginRankingLoss,
+    PairwiseDistance,
+    TripletMarginLoss,
 )
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.modules.normalization import (
@@ -57,6 +73,15 @@ from tinygrad_edu.nn.modules.pooling import (
     AvgPool2d,
     MaxPool1d,
     MaxPool2d,
+)
+from tinygrad_edu.nn.modules.rearranging import (
+    ConstantPad1d,
+    ConstantPad2d,
+    MaxUnpool2d,
+    PixelShuffle,
+    Unfold,
+    UpsamplingBilinear2d,
+    UpsamplingNearest2d,
 )
 from tinygrad_edu.nn.modules.rnn import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell, RNNCellBase
 from tinygrad_edu.nn.modules.shape import (
@@ -88,10 +113,13 @@ __all__ = [
     "BCEWithLogitsLoss",
     "BatchNorm1d",
     "BatchNorm2d",
+    "ConstantPad1d",
+    "ConstantPad2d",
     "Conv1d",
     "Conv2d",
     "ConvTranspose1d",
     "ConvTranspose2d",
+    "CosineEmbeddingLoss",
     "CosineSimilarity",
     "CrossEntropyLoss",
     "Dropout",
@@ -99,6 +127,7 @@ __all__ = [
     "Dropout2d",
     "ELU",
     "Embedding",
+    "EmbeddingBag",
     "Flatten",
     "GELU",
     "GRU",
@@ -113,13 +142,21 @@ __all__ = [
     "LSTM",
     "LSTMCell",
     "LayerNorm",
+    "LazyBatchNorm1d",
+    "LazyBatchNorm2d",
+    "LazyConv1d",
+    "LazyConv2d",
+    "LazyLinear",
     "LeakyReLU",
     "Linear",
+    "LocalResponseNorm",
     "LogSigmoid",
     "LogSoftmax",
     "MSELoss",
+    "MarginRankingLoss",
     "MaxPool1d",
     "MaxPool2d",
+    "MaxUnpool2d",
     "Mish",
     "Module",
     "ModuleDict",
@@ -127,9 +164,11 @@ __all__ = [
     "MultiheadAttention",
     "NLLLoss",
     "PReLU",
+    "PairwiseDistance",
     "Parameter",
     "ParameterDict",
     "ParameterList",
+    "PixelShuffle",
     "RMSNorm",
     "RNN",
     "RNNBase",
@@ -152,8 +191,13 @@ __all__ = [
     "TransformerDecoderLayer",
     "TransformerEncoder",
     "TransformerEncoderLayer",
+    "TripletMarginLoss",
     "Unflatten",
+    "Unfold",
+    "UninitializedParameter",
     "Upsample",
+    "UpsamplingBilinear2d",
+    "UpsamplingNearest2d",
     "ZeroPad2d",
     "functional",
     "init",

@@ -101,6 +101,14 @@ class LambdaLR(LRScheduler):
         ]
 
 
+class MultiplicativeLR(LambdaLR):
+    """Multiply the rate by lr_lambda(epoch) every epoch."""
+
+    def get_lr(self) -> list[float]:
+        pairs = zip(self.optimizer.param_groups, self.lr_lambdas, strict=True)
+        return [group["lr"] * (1 if self._starting else scale(self.last_epoch)) for group, scale in pairs]
+
+
 class StepLR(LRScheduler):
     """Multiply the rate by `gamma` every `step_size` epochs."""
 
@@ -229,6 +237,65 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         self._set(self.get_lr())
 
 
+def _set_momentum(group: dict[str, Any], momentum: float) -> None:
+    if "betas" in group:
+        group["betas"] = momentum, group["betas"][1]
+    elif "momentum" in group:
+        group["momentum"] = momentum
+    else:
+        raise ValueError("This optimizer has no momentum to cycle. Pass cycle_momentum=False.")
+
+
+class CyclicLR(LRScheduler):
+    """Move the rate from `base_lr` to `max_lr` and back, again and again, while momentum does the opposite."""
+
+    _not_saved = ("optimizer", "scale_fn")
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        base_lr: float | Sequence[float],
+        max_lr: float | Sequence[float],
+        step_size_up: int = 2000,
+        step_size_down: int | None = None,
+        mode: str = "triangular",
+        gamma: float = 1.0,
+        scale_fn: Callable[[float], float] | None = None,
+        scale_mode: str = "cycle",
+        cycle_momentum: bool = True,
+        base_momentum: float | Sequence[float] = 0.8,
+        max_momentum: float | Sequence[float] = 0.9,
+        last_epoch: int = -1,
+    ) -> None:
+        if scale_fn is None and mode not in ("triangular", "triangular2", "exp_range"):
+            raise ValueError(f"mode must be 'triangular', 'triangular2' or 'exp_range', not {mode!r}")
+        self.up, self.down = step_size_up, step_size_up if step_size_down is None else step_size_down
+        self.mode, self.gamma, self.scale_fn, self.scale_mode = mode, gamma, scale_fn, scale_mode
+        self.cycle_momentum = cycle_momentum
+        given = {
+            "base_lr": base_lr,
+            "max_lr": max_lr,
+            "base_momentum": base_momentum,
+            "max_momentum": max_momentum,
+        }
+        self.limits = list(zip(*(_per_group(optimizer, *setting) for setting in given.items()), strict=True))
+        for group, (lowest, *_) in zip(optimizer.param_groups, self.limits, strict=True):
+            group["lr"] = lowest
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        cycles, position = divmod(self.last_epoch, self.up + self.down)
+        height = position / self.up if position <= self.up else 1 - (position - self.up) / self.down
+        if self.scale_fn is not None:
+            height *= self.scale_fn(cycles + 1 if self.scale_mode == "cycle" else self.last_epoch)
+        elif self.mode != "triangular":
+            height *= 0.5**cycles if self.mode == "triangular2" else self.gamma**self.last_epoch
+        for group, (_, _, least, most) in zip(self.optimizer.param_groups, self.limits, strict=True):
+            if self.cycle_momentum:
+                _set_momentum(group, most - (most - least) * height)
+        return [lowest + (highest - lowest) * height for lowest, highest, _, _ in self.limits]
+
+
 class OneCycleLR(LRScheduler):
     """Raise the rate to `max_lr` and then lower it to nearly nothing, while momentum does the opposite.
 
@@ -257,8 +324,6 @@ class OneCycleLR(LRScheduler):
             raise ValueError("Give a positive total_steps, or else both epochs and steps_per_epoch")
         if not 0 <= pct_start <= 1 or anneal_strategy not in ("cos", "linear"):
             raise ValueError("pct_start must be from 0 to 1, and anneal_strategy must be 'cos' or 'linear'")
-        if cycle_momentum and not {"momentum", "betas"} & optimizer.defaults.keys():
-            raise ValueError("This optimizer has no momentum to cycle. Pass cycle_momentum=False.")
         self.anneal_strategy, self.cycle_momentum = anneal_strategy, cycle_momentum
         peak = pct_start * self.total_steps - 1
         self.turning_points = [0, peak, *([2 * peak] if three_phase else []), self.total_steps - 1]
@@ -286,9 +351,8 @@ class OneCycleLR(LRScheduler):
             raise ValueError(f"Tried to step {self.last_epoch} times, but total_steps is {self.total_steps}")
         groups = self.optimizer.param_groups
         for group in groups if self.cycle_momentum else ():
-            momentum = self._between(group["max_momentum"], group["base_momentum"], group["max_momentum"])
-            group.update(
-                {"betas": (momentum, group["betas"][1])} if "betas" in group else {"momentum": momentum}
+            _set_momentum(
+                group, self._between(group["max_momentum"], group["base_momentum"], group["max_momentum"])
             )
         return [self._between(group["initial_lr"], group["max_lr"], group["min_lr"]) for group in groups]
 

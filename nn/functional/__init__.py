@@ -30,6 +30,7 @@ from tinygrad_edu.nn.functional.classification import (
 )
 from tinygrad_edu.nn.functional.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
 from tinygrad_edu.nn.functional.dense import embedding, linear, one_hot
+from tinygrad_edu.nn.functional.margins import cosine_embedding_loss, margin_ranking_loss, triplet_margin_loss
 from tinygrad_edu.nn.functional.masking import dropout, dropout1d, dropout2d
 from tinygrad_edu.nn.functional.normalization import batch_norm, group_norm, layer_norm, rms_norm
 from tinygrad_edu.nn.functional.padding import pad
@@ -43,6 +44,7 @@ from tinygrad_edu.nn.functional.pooling import (
     max_pool1d,
     max_pool2d,
 )
+from tinygrad_edu.nn.functional.rearranging import max_unpool2d, pixel_shuffle, unfold
 from tinygrad_edu.nn.functional.regression import (
     cosine_similarity,
     huber_loss,
@@ -53,12 +55,15 @@ from tinygrad_edu.nn.functional.regression import (
     smooth_l1_loss,
 )
 from tinygrad_edu.nn.functional.resizing import interpolate
+from tinygrad_edu.nn.functional.spellings import leaky_relu_, relu_, upsample
+from tinygrad_edu.nn.functional.warping import affine_grid, grid_sample
 
 __all__ = [
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_max_pool1d",
     "adaptive_max_pool2d",
+    "affine_grid",
     "avg_pool1d",
     "avg_pool2d",
     "batch_norm",
@@ -68,6 +73,7 @@ __all__ = [
     "conv2d",
     "conv_transpose1d",
     "conv_transpose2d",
+    "cosine_embedding_loss",
     "cosine_similarity",
     "cross_entropy",
     "dropout",
@@ -77,6 +83,7 @@ __all__ = [
     "embedding",
     "gelu",
     "glu",
+    "grid_sample",
     "group_norm",
     "gumbel_softmax",
     "hardtanh",
@@ -86,11 +93,14 @@ __all__ = [
     "l1_loss",
     "layer_norm",
     "leaky_relu",
+    "leaky_relu_",
     "linear",
     "log_softmax",
     "logsigmoid",
+    "margin_ranking_loss",
     "max_pool1d",
     "max_pool2d",
+    "max_unpool2d",
     "mish",
     "mse_loss",
     "nll_loss",
@@ -98,9 +108,11 @@ __all__ = [
     "one_hot",
     "pad",
     "pairwise_distance",
+    "pixel_shuffle",
     "prelu",
     "relu",
     "relu6",
+    "relu_",
     "rms_norm",
     "scaled_dot_product_attention",
     "selu",
@@ -110,4 +122,7 @@ __all__ = [
     "softmax",
     "softplus",
     "tanh",
+    "triplet_margin_loss",
+    "unfold",
+    "upsample",
 ]

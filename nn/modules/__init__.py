@@ -1,5 +1,15 @@
 """The layers. Each holds its parameters and settings, and leaves the arithmetic to `nn.functional`."""
 
+import sys
+from typing import TYPE_CHECKING, Any
+
 from tinygrad_edu.nn.modules.module import Module
 
 __all__ = ["Module"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:  # as in PyTorch, each layer of `nn` can be imported from here too
+        if name[0].isupper():
+            return getattr(sys.modules["tinygrad_edu.nn"], name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
