@@ -19,7 +19,7 @@ from tinygrad_edu.data import IQRReplacer, MedianFiller, StandardScaler, chronol
 from tinygrad_edu.data.checks import Floats, Indices
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import Run, metrics, option
-from tinygrad_edu.training.compare import show
+from tinygrad_edu.training.display import printable, show
 from tinygrad_edu.training.explain import linear_shap, rank_features
 from tinygrad_edu.training.options import Parser, add_options, make_settings
 from tinygrad_edu.training.search import grid_search
@@ -121,7 +121,7 @@ def evaluate(X: Floats, y: Floats, names: list[str], iqr: bool, run: Run) -> dic
     ranking = rank_features(model.coef_, names)
     print(f"{'feature':20}{'weight':>8}{'mean |SHAP|':>14}")
     for name, weight in ranking[:10]:
-        print(f"{name:20}{weight:8.2f}{mean_share[name]:14.2f}")
+        print(f"{printable(name):20}{weight:8.2f}{mean_share[name]:14.2f}")
 
     run.keep(model)
     run.note(chosen=chosen, train_windows=len(y_train), test_windows=len(y_test), ranking=ranking)
@@ -171,7 +171,7 @@ def main(argv: list[str]) -> None:
         run.finish(scores := homework(given.train, settings, run))
     for name, value in scores.items():
         print(f"{name.replace('_', ' ')}: {show(value)}")
-    print(f"saved in {run.folder}")
+    print(printable(f"saved in {run.folder}"))
 
 
 if __name__ == "__main__":

@@ -83,6 +83,10 @@ class AffineModel(nn.Module):
             raise InputError(
                 "The optimizer must be made for this model: optim.SGD(model.parameters(), lr=0.1)."
             )
+        if "validation" in options:  # the loop would be given it in the wrong coordinates
+            raise InputError(
+                "A regression trains to its minimum, with no validation. Choose l2 by grid_search."
+            )
         rates = [group["lr"] for group in groups]
         in_batches = (options.get("batch_size") or np.inf) < len(data[0])
         span = 2 if in_batches else 50

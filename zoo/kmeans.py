@@ -67,8 +67,6 @@ class KMeans:
             inertia = float(_errors(X, path[-1], labels).sum())
             if inertia < self.inertia_:
                 self.inertia_, self.path_ = inertia, path + mean
-        if self.inertia_ == math.inf:
-            raise InputError("The values are too large to square. Scale them down.")
         self.cluster_centers_ = self.path_[-1]
         self.labels_ = self.predict(given)
         return self

@@ -8,7 +8,9 @@ model.fit(X, y, optimizer)
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -104,6 +106,13 @@ class Settings(tabular.DescentSettings):
     l2: float = option(0.0, "the penalty on the weights of the standardised features", at_least=0)
 
 
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "sgd": partial(optim.SGD, lr=0.3),
+    "momentum": partial(optim.Momentum, lr=0.3, nesterov=True),
+    "adam": partial(optim.Adam, lr=0.05),
+}
+
+
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Fit by descent, and compare with the closed form."""
     task = tabular.prepare(settings, run, _petal_width(), classify=False)
@@ -111,7 +120,7 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     l2 = tabular.choose_l2(_validation_error, task, run) if settings.search else settings.l2
     model = LinearRegression(width, l2)
     run.keep(model)
-    optimizer = settings.make_optimizer(model, {"sgd": 0.3, "momentum": 0.3, "adam": 0.05})
+    optimizer = settings.make_optimizer(model, OPTIMIZERS)
     model.fit(task.x_train, task.y_train, optimizer, **settings.fit_options(run))
     exact = LinearRegression(width, l2).fit_closed_form(task.x_train, task.y_train)
 

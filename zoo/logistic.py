@@ -8,8 +8,9 @@ model.fit(X, y, optimizer)
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -61,6 +62,7 @@ class LogisticRegression(AffineModel):
             )
         self.labels = _as_bytes(classes)
         features = self._whiten(X, self.l2 / rows / CURVATURE, gain=CURVATURE**-0.5)
+        error: nn.Module
         if len(classes) == 2:
             data, error = (features, targets[:, None].astype(np.float64)), nn.BCEWithLogitsLoss()
         else:
@@ -121,14 +123,17 @@ def _as_bytes(labels: NDArray[Any]) -> Tensor:
 class Settings(tabular.DescentSettings):
     """Without --data, it tells malignant tumours from benign ones."""
 
-    optimizer: str = option("adam", "the update rule", choices=tabular.OPTIMIZERS)
     l2: float = option(1.0, "the penalty on the weights of the standardised features", at_least=0)
     threshold: float | None = option(
         None, "with two classes, predict the second from this probability up", at_least=0, at_most=1
     )
 
 
-RATES = {"sgd": 0.15, "momentum": 0.1, "adam": 0.3}
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "sgd": partial(optim.SGD, lr=0.15),
+    "momentum": partial(optim.Momentum, lr=0.1, momentum=0.98, nesterov=True),
+    "adam": partial(optim.Adam, lr=0.3),
+}
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
@@ -139,7 +144,9 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     l2 = tabular.choose_l2(_validation_loss, task, run) if settings.search else settings.l2
     model = LogisticRegression(task.x_train.shape[1], len(task.classes), l2)
     run.keep(model)
-    model.fit(task.x_train, task.y_train, settings.make_optimizer(model, RATES), **settings.fit_options(run))
+    model.fit(
+        task.x_train, task.y_train, settings.make_optimizer(model, OPTIMIZERS), **settings.fit_options(run)
+    )
 
     truth, predicted = task.y_test, model.predict(task.x_test, settings.threshold)
     tabular.report_weights(model.coef_, model.intercept_, task, run)
@@ -159,7 +166,7 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
 
 def _quick_fit(x: Floats, y: Data, l2: float) -> LogisticRegression:
     model = LogisticRegression(x.shape[1], len(np.unique(y)), l2)
-    return model.fit(x, y, optim.Adam(model.parameters(), lr=RATES["adam"]), 1000, tolerance=1e-6)
+    return model.fit(x, y, OPTIMIZERS["momentum"](model.parameters()), 1000, tolerance=1e-6)
 
 
 def _validation_loss(x: Floats, x_held: Floats, y: Data, y_held: Data, l2: float) -> float:

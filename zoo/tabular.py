@@ -32,7 +32,6 @@ from tinygrad_edu.training.search import grid_search
 
 MIN_ROWS = 10
 MAX_CLASSES = 100
-OPTIMIZERS = ("sgd", "momentum", "adam")
 PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 
 
@@ -51,20 +50,17 @@ class TableSettings:
 class DescentSettings(TableSettings):
     """How to train a regression."""
 
-    optimizer: str = option("momentum", "the update rule", choices=OPTIMIZERS)
+    optimizer: str = option("momentum", "the update rule", choices=("sgd", "momentum", "adam"))
     lr: float | None = option(None, "the learning rate (default: one that suits the optimizer)", above=0)
     epochs: int | None = option(None, "the most passes over the data (default: until converged)", at_least=1)
     batch_size: int | None = option(None, "rows in a step (default: all)", at_least=1)
     search: bool = option(False, "choose --l2 on a validation part of the training rows")
 
-    def make_optimizer(self, model: nn.Module, default_rates: Mapping[str, float]) -> optim.Optimizer:
-        """The optimizer that the options name."""
-        rate = self.lr or default_rates[self.optimizer]
-        if self.optimizer == "adam":
-            return optim.Adam(model.parameters(), lr=rate)
-        if self.optimizer == "momentum":
-            return optim.Momentum(model.parameters(), lr=rate, nesterov=True)
-        return optim.SGD(model.parameters(), lr=rate)
+    def make_optimizer(
+        self, model: nn.Module, recipes: Mapping[str, Callable[..., optim.Optimizer]]
+    ) -> optim.Optimizer:
+        """The optimizer that the options name, from a model's own recipes."""
+        return recipes[self.optimizer](model.parameters(), **({"lr": self.lr} if self.lr else {}))
 
     def fit_options(self, run: Run) -> dict[str, Any]:
         """The keywords for a model's `fit`."""
@@ -188,7 +184,7 @@ def report_weights(weights: Floats, intercept: Any, task: Task, run: Run) -> Non
 def _from_file(settings: TableSettings, run: Run, classify: bool) -> Task:
     table, y = read(settings, numeric_target=not classify)
     if y is None or settings.target is None:
-        raise InputError(f"Name the column to predict with --target: one of {', '.join(list(table)[:30])}.")
+        raise InputError(f"Name the column to predict with --target: one of {list(table)[:30]}.")
     rows = np.flatnonzero(_is_present(y))
     if len(rows) < MIN_ROWS:
         raise InputError(

@@ -34,6 +34,7 @@ def test_every_container_goes_in(rows):
         (lambda: data.as_matrix([[1, 2], [3, np.nan]]), r"X\[1, 1\] is nan"),
         (lambda: data.as_matrix([[np.inf]], allow_missing=True), "is inf"),
         (lambda: data.as_matrix([["a"]]), "must hold numbers"),
+        (lambda: data.StandardScaler().fit([1, -1e200]), "too large"),
         (lambda: data.as_matrix([]), "empty"),
         (lambda: data.as_matrix(np.ones((2, 2, 2))), "Reshape"),
         (lambda: data.as_matrix(ROWS, columns=3), "2 columns, but 3"),

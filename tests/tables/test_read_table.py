@@ -78,7 +78,7 @@ def test_another_encoding_gives_the_same_features(read):
         (CLEAN.replace("71.25", "7l.25"), "line 4: '7l.25' is not a number.*'size'"),
         (CLEAN.replace("71.25", "#DIV/0!"), "line 4: '#DIV/0!'"),
         (CLEAN.replace("71.25", "inf"), "line 4: 'inf'"),
-        (CLEAN.replace("71.25", "1e999"), "line 4: '1e999'"),
+        (CLEAN.replace("71.25", "1e300"), "line 4: '1e300'"),
         (CLEAN.replace("71.25", "71_25"), "line 4: '71_25'"),
         (CLEAN.replace("71.25", '"71,25"'), "line 4: '71,25'"),
         (CLEAN.replace("980", "9 k"), "line 4: '9 k'"),

@@ -136,6 +136,7 @@ def test_text_labels_thresholds_and_reloading(tmp_path):
             lambda: LinearRegression(1).fit([1, 2], [1, 2], optim.Adam(LinearRegression(1).parameters())),
             "this model",
         ),
+        (lambda: fitted(LinearRegression(1), [1, 2], [1, 2], validation=([3], [3])), "no validation"),
         (lambda: LinearRegression(1, l2=-1), "l2"),
         (lambda: LinearRegression(10**6), "features"),
     ],

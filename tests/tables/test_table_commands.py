@@ -113,7 +113,9 @@ def test_bad_input_gives_one_line(train, capsys, command, text, message):
     assert len(said) == 1 or message == "diverged"
 
 
-@pytest.mark.parametrize("command", ["linear --optimizer adam", "logistic --batch-size 100 --epochs 20"])
+@pytest.mark.parametrize(
+    "command", ["linear --optimizer adam", "logistic --optimizer adam --batch-size 100 --epochs 20"]
+)
 def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch, command):
     whole, step, steps = train(command), optim.Adam.step, iter(range(10**6))
 

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from tinygrad_edu.data.checks import Floats
+from tinygrad_edu.data.checks import LARGEST, Floats
 from tinygrad_edu.data.sheet import JOINER, Sheet
 
 MISSING_TEXT = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
@@ -50,7 +50,7 @@ def number(text: str, decimal: str) -> float | None:
     """The finite number that a tidy text spells, with `decimal` as its decimal mark, or None."""
     text = text.replace("−", "-")
     value = float(text.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(text) else math.nan
-    return value if math.isfinite(value) else None
+    return value if abs(value) <= LARGEST else None
 
 
 def quantity(text: str) -> tuple[str, str] | None:
@@ -71,7 +71,7 @@ def plain_numbers(cells: list[str], decimal: str) -> Floats | None:
             values = np.fromiter(map(float, texts), np.float64, len(cells))
         except ValueError:
             continue
-        return None if np.isinf(values).any() else values
+        return None if (np.abs(values) > LARGEST).any() else values
     return None
 
 

@@ -15,6 +15,8 @@ Data: TypeAlias = Any  # an array, a list, a Tensor, a DataFrame or a Series
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
+LARGEST = 1e150  # the square of anything much larger overflows
+
 
 def as_array(data: Data, name: str = "the data") -> NDArray[Any]:
     """`data` as an ndarray of whatever type it holds."""
@@ -58,6 +60,10 @@ def as_matrix(
     matrix = matrix.reshape(len(matrix), -1)
     if columns not in (None, matrix.shape[1]):
         raise InputError(f"{name} has {matrix.shape[1]} columns, but {columns} are expected.")
+    if (matrix > LARGEST).any() or (matrix < -LARGEST).any():
+        raise InputError(
+            f"{name} has values beyond +-{LARGEST}, which are too large to square. Scale them down."
+        )
     return matrix
 
 
