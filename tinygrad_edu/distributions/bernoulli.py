@@ -11,6 +11,7 @@ from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.utils import broadcast_all, clamp_probs, one_of
 from tinygrad_edu.nn.functional import binary_cross_entropy_with_logits
 from tinygrad_edu.ops.creation import arange
+from tinygrad_edu.random import rand
 from tinygrad_edu.tensor import Tensor
 
 
@@ -63,7 +64,8 @@ class Bernoulli(Distribution):
         return self.probs * (1 - self.probs)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        return self.probs.detach().expand(self._extended_shape(sample_shape)).bernoulli()
+        chance = rand(self._extended_shape(sample_shape), dtype=self.probs.dtype)
+        return (chance < self.probs).type_as(chance)
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)

@@ -59,7 +59,7 @@ def _multivariate_normals(p: MultivariateNormal, q: MultivariateNormal) -> Tenso
 
 def _outcome(p: Tensor, q: Tensor, log_ratio: Tensor) -> Tensor:
     """One outcome's share, p * log(p / q): nothing where p is 0, and otherwise infinite where q is 0."""
-    return (p * log_ratio.where(p != 0, 0.0)).masked_fill((q == 0) & (p != 0), math.inf)
+    return (p * log_ratio.masked_fill(p == 0, 0)).masked_fill((q == 0) & (p != 0), math.inf)
 
 
 @register_kl(Categorical, Categorical)

@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu.distributions import constraints
 from tinygrad_edu.distributions.categorical import Categorical
 from tinygrad_edu.distributions.distribution import Distribution
+from tinygrad_edu.ops.views import broadcast_shapes
 from tinygrad_edu.tensor import Tensor
 
 _log_factorial = np.vectorize(lambda count: math.lgamma(count + 1), otypes=[float])
@@ -62,5 +63,6 @@ class Multinomial(Distribution):
         self._validate_sample(value)
         counts = value._array
         log_orderings = _log_factorial(counts.sum(-1)) - _log_factorial(counts).sum(-1)
-        logits = self.logits.where(value != 0, 0.0)  # so 0 * log 0 = 0
+        logits = self.logits.expand(broadcast_shapes(self.logits.shape, value.shape))
+        logits = logits.masked_fill(value == 0, 0)  # so 0 * log 0 = 0
         return (value * logits).sum(-1) + logits.new_tensor(log_orderings)

@@ -89,7 +89,7 @@ class MultivariateNormal(Distribution):
         return -0.5 * self._whitened_square((value - self.loc).unsqueeze(-1)) - self._log_normalizer()
 
     def entropy(self) -> Tensor:
-        return self._log_normalizer() + 0.5 * self._event_shape[0]
+        return self._log_normalizer() + 0.5 * self._event_shape.numel()
 
     def _whitened_square(self, columns: Tensor) -> Tensor:
         """The sum of the squares of inv(L) @ columns."""
