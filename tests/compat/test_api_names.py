@@ -40,7 +40,9 @@ DIFFERENT = {
     "torch.nn.functional.normalize": {"out"},
     **{
         f"torch.Tensor.{name}": {"memory_format"}
-    }
+        for name in ("cpu", "float", "double", "long", "int", "bool")
+    },
+}
 
 
 def find(library, name):
