@@ -28,7 +28,8 @@ def whitening(X: Floats, ridge: float = 0.0, decorrelate: bool = True) -> tuple[
     # R.T @ R is the matrix to invert. Forming that product would lose half of the digits; QR does not.
     R = np.diag(np.sqrt(ridge) / scale)
     for block in np.array_split(X, 1 + rows // max(2000, 4 * width)):
-        R = np.linalg.qr(np.vstack([R, (block - scaler.mean) / (scale * np.sqrt(rows))]), mode="r")
+        stacked = np.vstack([R, (block - scaler.mean) / (scale * np.sqrt(rows))])
+        R = np.asarray(np.linalg.qr(stacked, mode="r"))
     _, spread, directions = np.linalg.svd(R)
     flat = spread <= FLAT * spread[0]
     basis = directions.T / scale[:, None] / np.where(flat, np.inf, spread)
