@@ -129,7 +129,7 @@ class Generator:
             count = math.floor((2 * a / margin + b) * u + rate + 0.43)
             height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b)
             if count >= 0 and math.log(height) <= count * math.log(rate) - rate - math.lgamma(count + 1):
-                return count
+                return int(count)
 
     def normal(self, count: int, dtype: np.dtype[Any], in_blocks: bool = True) -> Array:
         """Standard normals by the Box-Muller transform, which turns two uniforms into two normals."""

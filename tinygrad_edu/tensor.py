@@ -6,12 +6,11 @@ is a function in `ops/`: `x.exp()` and `tinygrad_edu.exp(x)` are the same functi
 
 from __future__ import annotations
 
-import builtins
 import copy
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -54,7 +53,9 @@ from tinygrad_edu.ops.operands import Operand, as_axis, promote, scale_first, to
 from tinygrad_edu.size import Size, size_of
 
 # Tensor has methods with the names of these types.
-Bool, Int, Float = builtins.bool, builtins.int, builtins.float
+Bool: TypeAlias = bool
+Int: TypeAlias = int
+Float: TypeAlias = float
 
 
 class Tensor:
@@ -106,7 +107,7 @@ class Tensor:
                 "you can only change requires_grad flags of leaf variables. To use a computed tensor "
                 "without its history, use .detach()."
             )
-        if not isinstance(wanted, builtins.bool):
+        if not isinstance(wanted, Bool):
             raise RuntimeError("requires_grad must be a bool")
         if wanted and self._array.dtype.kind != "f":
             raise RuntimeError(
@@ -280,7 +281,8 @@ class Tensor:
 
     def stride(self, dim: Int | None = None) -> Any:
         """How many elements apart in memory the neighbours along each dimension are."""
-        array, strides, span = exposed(self), [], 1
+        array, span = exposed(self), 1
+        strides: list[Int] = []
         for size, step in zip(array.shape[::-1], array.strides[::-1], strict=True):
             strides.insert(0, span if size == 1 and step == 0 else step // array.itemsize)  # as after x[None]
             span = size * strides[0]
@@ -289,7 +291,7 @@ class Tensor:
     def storage_offset(self) -> Int:
         """How many elements into its base's memory a view begins."""
         base = self if self._view is None else self._view.base
-        return (self.data_ptr() - base.data_ptr()) // self.itemsize
+        return (self.data_ptr() - base.data_ptr()) // self.element_size()
 
     def storage(self) -> Tensor:
         """All the elements that this tensor shares with its base, in the order that they lie in memory."""
@@ -793,4 +795,4 @@ class Tensor:
         return wrap(creation.from_sizes_or_data(sizes_or_data, self.dtype))
 
 
-_COMPARABLE = (Tensor, Int, Float, np.number, np.bool_, np.ndarray)
+_COMPARABLE: Any = (Tensor, Int, Float, np.number, np.bool_, np.ndarray)

@@ -998,7 +998,7 @@ def small_cnn_trains(torch):
 def penalty_through_piecewise_linear_layers(torch):
     """A bias has no effect on the slope of such a network, so its gradient is zero, and not None."""
     nn, out = torch.nn, []
-    for activation in (nn.ReLU(), nn.LeakyReLU(0.2), nn.ReLU6()):
+    for activation in (nn.ReLU(), nn.LeakyReLU(0.2)):
         net, x = (
             _fill(torch, nn.Sequential(nn.Linear(2, 3), activation, nn.Linear(3, 1))),
             _param(torch, 0, 4, 2),

@@ -4,13 +4,20 @@ import re
 
 import numpy as np
 
+from tinygrad_edu.autograd import engine
+from tinygrad_edu.autograd.op import is_traced
+
 # What works here and not in PyTorch, with PyTorch's messages.
 ONLY_PYTORCH_REFUSES = {
     "unimplemented in PyTorch": "not implemented|Autograd not support dtype|Unsupported input type",
-    "a fault in PyTorch": "INTERNAL ASSERT|setStorage|Negation, the|Subtraction, the|match the broadcast shape",
+    "a fault in PyTorch": (
+        "INTERNAL ASSERT|setStorage|Negation, the|grad_input must be contiguous|cannot reshape tensor of 0 elements"
+    ),
     "a write that PyTorch cannot follow": "is a view and its base|A view was created in no_grad|some elements of",
 }
-BAD_DTYPE_OR_INDEX = "needs a floating point|for a bool tensor|needs bools or|out of bounds|without overflow"
+# Messages that show a fault in PyTorch when its backward pass gives them, and are fair anywhere else.
+FAULTS_IN_BACKWARD = "Subtraction, the|match the broadcast shape"
+BAD_ARGUMENT = "floating point tensor|a bool tensor|needs bools|out of bounds|overflow|Kernel size|output padding"
 
 
 def excuse(run, kind, ours=None, theirs=None):
@@ -19,58 +26,81 @@ def excuse(run, kind, ours=None, theirs=None):
         return _for_exception(run, ours, theirs)
     if kind == "layout" and ours.is_contiguous():
         return "contiguous here"
-    if kind == "state" and theirs._base is not None and theirs.requires_grad and theirs.grad_fn is None:
-        return "a view that was not recorded"
-    if kind == "value" and ".topk(" in run.lines[-1] and ours.dtype == np.int64:
-        values = [variables[run.lines[-1].split()[0]].values.tolist() for variables in (run.ours, run.theirs)]
-        return "the order of ties" if str(values[0]) == str(values[1]) else None
+    if kind == "state" and theirs.requires_grad:
+        if theirs._base is not None and theirs.grad_fn is None:
+            return "a view that was not recorded"
+        return None if theirs.is_floating_point() else "a fault in PyTorch"
     if kind in ("value", "derivative 1", "derivative 2") and ours is not None:
-        finite = (np.logical_or if kind == "value" else np.logical_and)(
-            np.isfinite(ours), np.isfinite(theirs)
-        )
-        if not run.all_finite and not finite.any():
-            return "after an infinity or NaN"
-        if kind == "derivative 2" and not np.isfinite(theirs).any():
-            return "a second derivative at a singular point"
+        return _for_numbers(run, kind, ours, theirs)
     return None
 
 
+def _for_numbers(run, kind, ours, theirs):
+    """`ours` and `theirs` are the elements that differ."""
+    if kind == "value" and ".topk(" in run.lines[-1] and ours.dtype == np.int64:
+        values = [variables[run.lines[-1].split()[0]].values.tolist() for variables in (run.ours, run.theirs)]
+        return "the order of ties" if str(values[0]) == str(values[1]) else None
+    finite = (np.logical_or if kind == "value" else np.logical_and)(np.isfinite(ours), np.isfinite(theirs))
+    if not run.all_finite and not finite.any():
+        return "after an infinity or NaN"
+    if kind == "derivative 2":
+        kinked = re.search("PReLU|ELU", "".join(run.lines))
+        if not np.isfinite(theirs).any() or (kinked and any((run.theirs[x] == 0).any() for x in run.names)):
+            return "a second derivative at a singular point"
+    if kind != "value" and np.abs(ours - theirs).max() < (1e-6 if run.coarse else 1e-14) * _largest_gradient(
+        run
+    ):
+        return "rounding, where huge gradients cancel"
+    return None
+
+
+def _largest_gradient(run):
+    """The largest finite number that flows through our last backward pass."""
+    sizes = []
+
+    def watcher(node, grad):
+        values = np.abs(grad.tensor._array if is_traced(grad) else grad)
+        sizes.append(values[np.isfinite(values)].max(initial=0))
+
+    engine.watchers.append(watcher)
+    try:
+        exec(run.lines[-1], run.ours)
+    finally:
+        engine.watchers.remove(watcher)
+    return max(sizes)
+
+
 def _for_exception(run, ours, theirs):
-    line = run.lines[-1]
-    operands = [run.theirs[name] for name in re.findall(r"\bt\d+", line) if name in run.names]
     if ours is None:
-        reads_own_target = re.search(
-            r"^(t\d+)\.(addcmul|lerp)_\(.*\b\1\b", "\n".join(run.lines), re.MULTILINE
-        )
-        if reads_own_target and "modified by an inplace operation" in str(theirs):
-            return "a write that PyTorch cannot follow"
+        if "grads = " in run.lines[-1] and re.search(FAULTS_IN_BACKWARD, str(theirs)):
+            return "a fault in PyTorch"
+        target = re.match(r"(t\d+)\[.*\] \+= ", run.lines[-1])
+        if target and "leaf Variable" in str(theirs) and not run.ours[target[1]].is_leaf:
+            return "a fault in PyTorch"  # it takes a view that has only just joined the graph for a leaf
         return next(
             (name for name, text in ONLY_PYTORCH_REFUSES.items() if re.search(text, str(theirs))), None
         )
     if theirs is None:
         return (
-            "checked here even when empty"
-            if _is_empty(run, operands) and re.search(BAD_DTYPE_OR_INDEX, str(ours))
+            "checked here even when trivial"
+            if re.search(BAD_ARGUMENT, str(ours)) and _is_trivial(run)
             else None
         )
-    if re.search(f"{BAD_DTYPE_OR_INDEX}|step must be|leaf Variable", str(ours)) or "not implemented" in str(
-        theirs
-    ):
-        return "refused for another reason" if _has_second_fault(ours, theirs) else None
-    return "refused for another reason" if any(x.ndim == 0 or not x.numel() for x in operands) else None
+    # Both refuse, with different types. Where they name the same everyday fault, that is not excused.
+    if re.search("needs a floating point.*\n.*(not implemented|floating point)", f"{ours}\n{theirs}"):
+        return None
+    names_another = re.search(f"{BAD_ARGUMENT}|step must be|leaf Variable", str(ours))
+    return (
+        "refused for another reason"
+        if names_another or "not implemented" in str(theirs) or _is_trivial(run)
+        else None
+    )
 
 
-def _is_empty(run, operands):
-    """Whether the line has no elements to work on. PyTorch then skips most of its checks."""
-    if target := re.search(r"(t\d+)\[(.*)\]( \+?= |$)", run.lines[-1]):
-        return 0 in (run.reach(target[1], target[2])[0] or ())
-    return any(x.numel() == 0 for x in operands)
-
-
-def _has_second_fault(ours, theirs):
-    """If both name the same fault, the types of exception must agree."""
-    same_faults = [
-        "needs a floating point.*\n.*(not implemented|floating point)",
-        "leaf Variable.*\n.*leaf Variable",
-    ]
-    return not re.search("|".join(same_faults), f"{ours}\n{theirs}")
+def _is_trivial(run):
+    """Whether the line works on no elements or on a 0-d tensor. PyTorch then skips many of its checks."""
+    target = re.search(r"(t\d+)\[(.*)\]( \+?= |$)", run.lines[-1])
+    if target and 0 in (run.reach(target[1], target[2])[0] or ()):
+        return True
+    operands = [run.theirs[name] for name in re.findall(r"\bt\d+", run.lines[-1]) if name in run.names]
+    return any(x.numel() == 0 for x in operands) or (bool(operands) and operands[0].ndim == 0)

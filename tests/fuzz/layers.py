@@ -5,7 +5,15 @@ from fuzz.writer import Writer
 
 ACTIVATIONS = [
     *["ReLU()", "ReLU6()", "LeakyReLU(0.2)", "LeakyReLU(-1.5)", "ELU(0.7)", "SELU()", "SiLU()", "Mish()"],
-    *["GELU()", "GELU('tanh')", "Softplus()", "Softplus(2, 1)", "Hardtanh(-1, 0.5)", "PReLU()", "Tanh()"],
+    *[
+        "GELU()",
+        "GELU('tanh')",
+        "Softplus()",
+        "Softplus(2, 1.0005)",
+        "Hardtanh(-1, 0.5)",
+        "PReLU()",
+        "Tanh()",
+    ],
     *["Sigmoid()", "LogSigmoid()", "Softmax(-1)", "LogSoftmax(0)", "Flatten()", "Flatten(0, -2)"],
     *["Dropout(0.3)", "Dropout(1.0)", "Dropout(0.0)", "ReLU(True)", "LeakyReLU(0.1, True)", "ELU(1.0, True)"],
     *["SiLU(True)", "Dropout(0.5, True)"],

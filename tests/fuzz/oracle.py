@@ -35,6 +35,7 @@ class Run:
         self.ours, self.theirs = ({"torch": t, "inf": np.inf, "nan": np.nan} for t in (tinygrad_edu, torch))
         self.coarse = False  # whether any float32 has been seen, which sets the tolerance
         self.all_finite = True
+        self.replayed = False
         self.orders_compared = 0
 
     def follow(self, write_program):
@@ -45,6 +46,8 @@ class Run:
                 write_program()
         except Stop as stop:
             return str(stop)
+        if self.replayed:
+            return "known difference: an overwritten value is not needed here"
         return AGREED[self.orders_compared]
 
     def form(self, name):
@@ -74,9 +77,21 @@ class Run:
             except Exception as error:
                 errors.append(error)
         ours, theirs = errors
+        if ours is None and "modified by an inplace operation" in str(theirs) and not self.replayed:
+            return self.replay()
         if builtin_type(ours) != builtin_type(theirs):
             self.exceptions_differ(ours, theirs)
         return ours is None
+
+    def replay(self):
+        """PyTorch needs a value that was overwritten, and we do not. Have it save copies, and compare with that."""
+        self.replayed = True
+        with self.torch.autograd.graph.saved_tensors_hooks(lambda x: x.clone(), lambda x: x):
+            try:
+                exec("\n".join(self.lines), self.theirs)
+            except Exception as error:
+                self.exceptions_differ(None, error)
+        return True
 
     def exceptions_differ(self, ours, theirs):
         detail = f"ours {builtin_type(ours)}: {ours}\n# PyTorch {builtin_type(theirs)}: {theirs}"

@@ -50,7 +50,8 @@ REDUCTIONS = [
     *[
         "{x}.sort(dim={dim}, descending={flag}, stable=True)",
         "{x}.argsort(dim={dim}, stable=True)",
-        "{x}.topk({count}, {dim}, {flag})",
+        "torch.atleast_1d({x}).topk({count}, {dim}, {flag})",
+        "{x}.topk(1)",
     ],
     *[
         "{x}.flatten()[:16].quantile(0.3)",
@@ -112,7 +113,7 @@ PRODUCTS = [
     *["{x} @ {right}"] * 5,
     *["{x} @ {y}", "{matrix}.mm({right})", "{x}.bmm({right})", "{matrix}.mv({vector})"],
     *["{x}.dot({vector})", "torch.outer({vector}, {vector})", "torch.cdist({matrix}, {like}, 2)"],
-    *["torch.addmm({vector}, {square}, {like}, beta={count}, alpha={count})"],
+    *["torch.addmm({vector}, {square}, {like}, beta={count}, alpha=2)"],
     *["torch.einsum({einsum}){copied}"] * 3,
     *_each("torch.linalg.@({square}){copied}", "inv det pinv"),
     *[
@@ -124,7 +125,7 @@ PRODUCTS = [
     *[
         "torch.tensordot({x}, {right}, 1)",
         "torch.inner({x}, {like})",
-        "torch.kron({matrix}.contiguous(), {vector})",
+        "torch.kron({matrix}{copied}, {vector}{copied})",
     ],
     *["torch.cross({matrix}, {like}, dim=1)"],
 ]

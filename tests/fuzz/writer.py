@@ -26,10 +26,19 @@ class Writer:
 
     def write_statement(self):
         family = self.pick(FAMILIES)
+        if family is WRITES and self.has_overlapping_windows():
+            return  # PyTorch does not say what such a write does
         if family is WRITES and self.tensor.is_leaf and self.tensor.requires_grad and self.chance(0.8):
             self.subject(self.run.assign(f"{self.name}.clone()"))
         line = self.fill_in(self.pick(family))
         self.run.write(line) if family is WRITES else self.run.assign(line)
+
+    def has_overlapping_windows(self):
+        """Whether elements share memory after `unfold`. A stride of 0, from `expand`, does not count."""
+        places = np.zeros(1, int)
+        for size, stride in zip(self.shape, self.tensor.stride(), strict=True):
+            places = np.add.outer(places, np.arange(size if stride else 1) * stride)
+        return np.unique(places).size < places.size
 
     def fill_in(self, template):
         first = {name: getattr(self, name)() for name in FIRST if f"{{{name}}}" in template}

@@ -88,7 +88,7 @@ def vjp(
     sources = _sources(inputs, create_graph)
     value = func(*sources)
     outputs = _tensors(value, "outputs")
-    seeds = (None,) * len(outputs) if v is None else _tensors(v, "vectors")
+    seeds: Sequence[Tensor | None] = (None,) * len(outputs) if v is None else _tensors(v, "vectors")
     if len(seeds) != len(outputs):
         raise RuntimeError(f"v must have one tensor for each of the {len(outputs)} outputs")
     products: Sequence[Tensor] = [x.new_zeros(x.shape) for x in sources]

@@ -6,10 +6,11 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Generator
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 # The running modules as a linked list: (weak reference to the innermost, the scope around it), or None.
 Scope: TypeAlias = "tuple[Any, Scope] | None"
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Mode(threading.local):
@@ -31,13 +32,14 @@ class _GradMode:
     """Sets the mode inside a `with` block or a decorated function."""
 
     enabled: bool
+    _outer: list[bool]
 
-    def __new__(cls, function: Any = None) -> Any:
+    def __new__(cls, function: Any = None) -> Self:
         self = super().__new__(cls)
         self._outer = []
-        return self(function) if callable(function) else self  # @no_grad works without its brackets
-
-    _outer: list[bool]
+        return (
+            cast(Self, self(function)) if callable(function) else self
+        )  # @no_grad works without its brackets
 
     def __enter__(self) -> None:
         self._outer.append(mode.grad_enabled)
@@ -46,7 +48,7 @@ class _GradMode:
     def __exit__(self, *exception: object) -> None:
         mode.grad_enabled = self._outer.pop()
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: F) -> F:
         enabled = self.enabled
 
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -67,7 +69,7 @@ class _GradMode:
                 except BaseException as error:
                     resume, message = generator.throw, error
 
-        return functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call)
+        return cast(F, functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call))
 
 
 class no_grad(_GradMode):
@@ -85,8 +87,8 @@ class enable_grad(_GradMode):
 class inference_mode(_GradMode):
     """The same as `no_grad`, unless `mode` is False."""
 
-    def __new__(cls, mode: Any = True) -> Any:
-        return no_grad(mode) if callable(mode) else super().__new__(cls)
+    def __new__(cls, mode: Any = True) -> Self:
+        return cast(Self, no_grad(mode)) if callable(mode) else super().__new__(cls)
 
     def __init__(self, mode: bool = True) -> None:
         self.enabled = not mode
@@ -95,7 +97,7 @@ class inference_mode(_GradMode):
 class set_grad_enabled(_GradMode):
     """Switch recording on or off: from now on, or only within a `with` block or decorated function."""
 
-    def __new__(cls, mode: bool) -> Any:
+    def __new__(cls, mode: bool) -> Self:
         return super().__new__(cls)
 
     def __init__(self, mode: bool) -> None:
@@ -106,7 +108,7 @@ class set_grad_enabled(_GradMode):
         if not self._outer:
             super().__enter__()
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: F) -> F:
         self.__exit__()
         return super().__call__(function)
 

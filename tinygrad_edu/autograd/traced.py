@@ -214,11 +214,11 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def ndim(self) -> int:
-        return self.tensor._array.ndim
+        return self.tensor.ndim
 
     @property
     def size(self) -> int:
-        return self.tensor._array.size
+        return self.tensor.numel()
 
     @property
     def dtype(self) -> Any:

@@ -11,8 +11,10 @@ from tinygrad_edu.ops.choose import where
 from tinygrad_edu.ops.join import stack
 from tinygrad_edu.ops.operands import (
     Operand,
+    as_number,
     as_operand,
     floating,
+    promote,
     result_type,
     same_dtype,
     storable,
@@ -35,7 +37,8 @@ def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
         return named(
             "LerpBackward1", where(weight.abs() < 0.5, input + weight * span, end - (1 - weight) * span)
         )
-    near, step = (input, weight) if abs(weight) < 0.5 else (end, weight - 1)
+    fraction = as_number(weight)
+    near, step = (input, fraction) if abs(fraction) < 0.5 else (end, fraction - 1)
     return named("LerpBackward0", near + step * (end - input))
 
 
@@ -57,7 +60,10 @@ def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1
 @torch_keywords
 def logaddexp(input: Tensor, other: Tensor) -> Tensor:
     """log(exp(input) + exp(other)), without overflow."""
-    return named("LogaddexpBackward0", stack(broadcast_tensors(input, other)).logsumexp(0))
+    return named(
+        "LogaddexpBackward0",
+        stack(broadcast_tensors(*promote(tensor_only(input), tensor_only(other)))).logsumexp(0).clone(),
+    )
 
 
 @torch_keywords

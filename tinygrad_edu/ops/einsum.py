@@ -49,6 +49,7 @@ def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
                 f"tensordot cannot sum over {dims} dimensions of {a.ndim}D and {b.ndim}D tensors"
             )
         dims = list(range(a.ndim - dims, a.ndim)), list(range(dims))
+    same_dtype("tensordot", a, b)
     left, right = list(string.ascii_lowercase[: a.ndim]), list(string.ascii_uppercase[: b.ndim])
     a_axes, b_axes = (
         as_axes(each, x.ndim) if each != [] else () for each, x in zip(dims, (a, b), strict=True)
@@ -58,7 +59,7 @@ def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     for a_axis, b_axis in zip(a_axes, b_axes, strict=True):
         right[b_axis] = left[a_axis]
     kept = [label for label in left + right if (label in left) != (label in right)]
-    return einsum(f"{''.join(left)},{''.join(right)}->{''.join(kept)}", a, b)
+    return einsum(f"{''.join(left)},{''.join(right)}->{''.join(kept)}", a, b).to(a.dtype)
 
 
 def inner(input: Tensor, other: Tensor) -> Tensor:

@@ -37,10 +37,8 @@ def _numpy_index(index: Any) -> tuple[Index, bool]:
             if part.step is not None and operator.index(part.step) <= 0:
                 raise ValueError("step must be greater than zero. To reverse a tensor, use .flip(dim).")
             if is_tensor(part.start) or is_tensor(part.stop):  # they may be changed in place later
-                part = slice(
-                    *(end if end is None else operator.index(end) for end in (part.start, part.stop)),
-                    part.step,
-                )
+                start, stop = (end if end is None else operator.index(end) for end in (part.start, part.stop))
+                part = slice(start, stop, part.step)
         elif type(part) is not int and part is not None and part is not ...:
             part = _index_array(part)
             has_arrays = has_arrays or type(part) is not int
@@ -112,8 +110,8 @@ def setitem(x: Tensor, index: Any, value: Operand) -> None:
             )
         inplace.write(x, parts, storable(value, x.dtype), label)
         return
-    if not has_arrays and (value._storage is x._storage or 0 in x._array.strides) and value.ndim:
-        inplace.check_no_overlap(wrap(x._array[parts], x._storage), value)
+    if not has_arrays and (value._storage is x._storage or 0 in x._array.strides):
+        inplace.check_no_overlap(wrap(x._array[parts], x._storage), value if value.ndim else None)
     if has_arrays and value._array.dtype != x._array.dtype:
         arrays = [part for part in parts if type(part) is np.ndarray]
         if value.numel() != 1 or len(arrays) > 1 or arrays[0].dtype != bool:  # else it is a masked_fill_

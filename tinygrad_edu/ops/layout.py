@@ -19,7 +19,7 @@ class memory_format(str):
 preserve_format = memory_format("torch.preserve_format")  # the order of the tensor that is being copied
 contiguous_format = memory_format("torch.contiguous_format")  # the last axis varies fastest
 channels_last = memory_format("torch.channels_last")  # a hint for speed: here each op chooses for itself
-strided = memory_format("torch.strided")  # the only layout here: there are no sparse tensors
+strided: memory_format = memory_format("torch.strided")  # the only layout here: there are no sparse tensors
 
 
 def is_expanded(array: Array) -> bool:

@@ -151,6 +151,7 @@ def reshaping_in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]
         else:
             self._array, self._view = new._array, new._view
             replace_node(self, new._node)
+        mark_written((self._storage,))
         return self
 
     method.__name__ = method.__qualname__ = f"{function.__name__}_"

@@ -242,6 +242,6 @@ def quantile(
     rank = _INTERPOLATIONS[interpolation](fractions * (len(ordered) - 1))
     below, above = ordered[rank.floor().long()], ordered[rank.ceil().long()]
     weight = (rank - rank.floor()).reshape(rank.shape + (1,) * (ordered.ndim - 1))
-    result = ordered[-1].where(ordered[-1].isnan(), below.lerp(above, weight)).contiguous()
+    result: Tensor = ordered[-1].where(ordered[-1].isnan(), below.lerp(above, weight)).contiguous()
     kept = [1 if axis in axes else size for axis, size in enumerate(input.shape)]
     return result.reshape((*rank.shape, *kept)) if keepdim else result

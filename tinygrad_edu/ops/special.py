@@ -37,8 +37,8 @@ class Erfinv(Pointwise):
     def forward(self, x: Array) -> Array:
         return _erfinv(x)
 
-    def backward(self, grad: Array, out: Array) -> Array:
-        return grad * (math.sqrt(math.pi) / 2) * np.exp(out * out)
+    def backward(self, grad: Array, x: Array) -> Array:
+        return grad * (math.sqrt(math.pi) / 2) * np.exp(np.square(Erfinv()(x)))
 
 
 class Lgamma(Pointwise):
