@@ -104,6 +104,7 @@ def _channel_shape(name: str, x: Tensor, *per_channel: Tensor | None) -> tuple[i
 
 
 def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Sequence[int]) -> Tensor:
+    x = x if x.is_contiguous() else x.contiguous()  # as in PyTorch, a transpose does not carry through
     scaled = x if weight is None else x * weight.reshape(shape)
     return scaled if bias is None else scaled + bias.reshape(shape)
 
@@ -124,7 +125,8 @@ def batch_norm(
         if running_mean is None or running_var is None:
             raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
         scale = (running_var + eps).rsqrt() * (1 if weight is None else weight)
-        out = _affine(input - running_mean.reshape(shape), scale, bias, shape)
+        shift = -running_mean * scale if bias is None else bias - running_mean * scale
+        out = _affine(input, scale, shift, shape)
         return named("NativeBatchNormBackward0", out)
 
     count = input._array.size // shape[0]
@@ -184,6 +186,10 @@ def group_norm(
     if shape[0] % num_groups:
         raise RuntimeError(f"group_norm cannot divide {shape[0]} channels into {num_groups} groups")
     size = math.prod(input.shape[1:]) // num_groups
+    if size * len(input) == 1:
+        raise ValueError(
+            f"Expected more than 1 value per channel when training, got input size {input.shape}"
+        )
     normalized = layer_norm(input.reshape(len(input), num_groups, size), (size,), eps=eps)
     return named("NativeGroupNormBackward0", _affine(normalized.reshape(input.shape), weight, bias, shape))
 

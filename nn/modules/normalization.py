@@ -139,6 +139,10 @@ class InstanceNorm2d(_BatchNorm):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_rank(input)
+        if input.shape[-2:] == (1, 1):
+            raise ValueError(
+                f"Expected more than 1 spatial element when training, got input size {input.shape}"
+            )
         batch = input.reshape(-1, *input.shape[-3:])
         return F.group_norm(batch, batch.shape[1], self.weight, self.bias, self.eps).reshape(input.shape)
 

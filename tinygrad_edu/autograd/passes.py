@@ -170,8 +170,8 @@ def grad(
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True needs allow_unused to be True or left out")
     sources = _as_tuple(inputs)
-    if not sources:
-        raise RuntimeError("`inputs` cannot be empty")
+    if not sources or not all(map(is_tensor, sources)):
+        raise RuntimeError("all inputs have to be Tensors, and there must be at least one")
     root, seed = starting_point(_join(outputs, grad_outputs, create_graph), None)
     nodes = [source._current_node() for source in sources]
     if None in nodes:
