@@ -30,14 +30,15 @@ class Settings:
     env: str = option("Pendulum", "the built-in Pendulum, or the ID of a Gymnasium environment")
     steps: int = option(12_000, "the most steps to take in the environment", at_least=1)
     hidden: int = option(64, "units in each of the two hidden layers", at_least=1)
-    actor_lr: float = option(1e-3, "the actor's learning rate", above=0)
+    actor_lr: float = option(2e-3, "the actor's learning rate", above=0)
     critic_lr: float = option(3e-3, "the critic's learning rate", above=0)
     batch_size: int = option(128, "replayed steps in an update", at_least=1)
     discount: float = option(0.98, "what a reward one step later is worth", at_least=0, at_most=1)
-    tau: float = option(0.02, "how far the targets move at each update", above=0, at_most=1)
+    tau: float = option(0.03, "how far the targets move at each update", above=0, at_most=1)
     noise: float = option(0.2, "exploration noise, as a share of half the action's range", at_least=0)
     memory: int = option(100_000, "steps kept for replay", at_least=1)
     warm_up: int = option(1000, "random steps before learning starts", at_least=0)
+    learn_every: int = option(2, "steps between updates", at_least=1)
     validate_every: int = option(1000, "steps between validations", at_least=1)
     validation_episodes: int = option(100, "episodes that choose the best weights", at_least=1)
     test_episodes: int = option(1000, "fresh episodes behind mean_return", at_least=1)
@@ -134,7 +135,7 @@ class DDPG(nn.Module):
                     proposal = practice.rng.normal(self.propose(observation), settings.noise).clip(-1, 1)
                 practice.take(self.to_bounds(proposal), remember_as=proposal)
 
-                if step > settings.warm_up:
+                if step > settings.warm_up and step % settings.learn_every == 0:
                     practice.check(self.learn(practice.replay.sample(settings.batch_size)))
         return practice
 
