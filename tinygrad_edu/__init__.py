@@ -2,9 +2,8 @@
 
 import importlib as _importlib
 import os as _os
+import typing as _typing
 from math import e, inf, nan, pi
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
 
 __version__ = "0.1.0"
 
@@ -18,7 +17,14 @@ from tinygrad_edu import autograd  # first, because the import cycle of Op and T
 
 # isort: split
 from tinygrad_edu import dtypes, linalg, random
-from tinygrad_edu.autograd.mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from tinygrad_edu.autograd.mode import (
+    enable_grad,
+    inference_mode,
+    is_anomaly_enabled,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 from tinygrad_edu.autograd.op import is_tensor
 from tinygrad_edu.devices import device
 from tinygrad_edu.dtypes import (
@@ -153,20 +159,6 @@ from tinygrad_edu.ops.elementary import (
     tan,
     tanh,
 )
-from tinygrad_edu.ops.indexing import (
-    gather,
-    index_add,
-    index_copy,
-    index_fill,
-    index_put,
-    index_select,
-    masked_scatter,
-    masked_select,
-    scatter,
-    scatter_add,
-    take,
-    take_along_dim,
-)
 from tinygrad_edu.ops.join import (
     atleast_1d,
     atleast_2d,
@@ -205,6 +197,21 @@ from tinygrad_edu.ops.order import (
     sort,
     topk,
 )
+from tinygrad_edu.ops.parts import as_strided, chunk, diagonal, narrow, select, split, tensor_split, unbind
+from tinygrad_edu.ops.positions import (
+    gather,
+    index_add,
+    index_copy,
+    index_fill,
+    index_put,
+    index_select,
+    masked_scatter,
+    masked_select,
+    scatter,
+    scatter_add,
+    take,
+    take_along_dim,
+)
 from tinygrad_edu.ops.powers import pow, reciprocal, square
 from tinygrad_edu.ops.reduce import amax, amin, aminmax, logsumexp, mean, nanmean, nansum, prod, sum
 from tinygrad_edu.ops.rounding import (
@@ -223,26 +230,18 @@ from tinygrad_edu.ops.scan import cumprod, cumsum, diff
 from tinygrad_edu.ops.special import digamma, erfc, erfinv, lgamma
 from tinygrad_edu.ops.statistics import cdist, corrcoef, cov, dist, norm, renorm, std, std_mean, var, var_mean
 from tinygrad_edu.ops.views import (
-    as_strided,
     broadcast_shapes,
     broadcast_tensors,
-    chunk,
     clone,
-    diagonal,
     flatten,
     movedim,
-    narrow,
     permute,
     ravel,
     reshape,
-    select,
-    split,
     squeeze,
     swapaxes,
     t,
-    tensor_split,
     transpose,
-    unbind,
     unflatten,
     unsqueeze,
 )
@@ -331,7 +330,7 @@ _NAMES_IN = {
 }  # fmt: skip
 _HOME_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 
-if _TYPE_CHECKING:  # the same names, for editors and type checkers
+if _typing.TYPE_CHECKING:  # the same names, for editors and type checkers
     from tinygrad_edu import compat as compat
     from tinygrad_edu import data as data
     from tinygrad_edu import debug as debug
@@ -391,7 +390,7 @@ if _TYPE_CHECKING:  # the same names, for editors and type checkers
     from tinygrad_edu.serialization import load, save
 else:
 
-    def __getattr__(name: str) -> _Any:
+    def __getattr__(name: str) -> _typing.Any:
         if name in _SUBMODULES:
             return _importlib.import_module(f"{__name__}.{name}")
         if name in _HOME_OF:
@@ -426,20 +425,20 @@ __all__ = [
     "get_num_threads", "get_rng_state", "greater", "greater_equal", "gt", "half", "histc", "histogram",
     "hstack", "hub", "hypot", "iinfo", "index_add", "index_copy", "index_fill", "index_put", "index_select",
     "inf", "inference_mode", "initial_seed", "inner", "int", "int16", "int32", "int64", "int8", "inverse",
-    "is_complex", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose", "isfinite", "isin", "isinf",
-    "isnan", "jit", "kron", "kthvalue", "le", "lerp", "less", "less_equal", "lgamma", "linalg", "linspace",
-    "load", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp", "logdet", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "logit", "logspace", "logsumexp", "long", "lt", "manual_seed",
-    "masked_fill", "masked_scatter", "masked_select", "matmul", "matrix_power", "max", "max_pool2d",
-    "maximum", "mean", "median", "memory_format", "meshgrid", "min", "minimum", "mm", "mode", "moveaxis",
-    "movedim", "mps", "mul", "multinomial", "multiply", "multiprocessing", "mv", "nan", "nan_to_num",
-    "nanmean", "nansum", "narrow", "ne", "neg", "negative", "newaxis", "nn", "no_grad", "nonzero", "norm",
-    "normal", "not_equal", "numel", "ones", "ones_like", "onnx", "optim", "outer", "permute", "pi",
-    "pinverse", "poisson", "pow", "preserve_format", "prod", "promote_types", "quantile", "rad2deg", "rand",
-    "rand_like", "randint", "randint_like", "randn", "randn_like", "random", "randperm", "range", "ravel",
-    "reciprocal", "relu", "relu_", "remainder", "renorm", "repeat_interleave", "reshape", "result_type",
-    "roll", "rot90", "round", "row_stack", "rsqrt", "save", "scatter", "scatter_add", "searchsorted", "seed",
-    "select", "set_default_device", "set_default_dtype", "set_default_tensor_type",
+    "is_anomaly_enabled", "is_complex", "is_floating_point", "is_grad_enabled", "is_tensor", "isclose",
+    "isfinite", "isin", "isinf", "isnan", "jit", "kron", "kthvalue", "le", "lerp", "less", "less_equal",
+    "lgamma", "linalg", "linspace", "load", "log", "log10", "log1p", "log2", "log_softmax", "logaddexp",
+    "logdet", "logical_and", "logical_not", "logical_or", "logical_xor", "logit", "logspace", "logsumexp",
+    "long", "lt", "manual_seed", "masked_fill", "masked_scatter", "masked_select", "matmul", "matrix_power",
+    "max", "max_pool2d", "maximum", "mean", "median", "memory_format", "meshgrid", "min", "minimum", "mm",
+    "mode", "moveaxis", "movedim", "mps", "mul", "multinomial", "multiply", "multiprocessing", "mv", "nan",
+    "nan_to_num", "nanmean", "nansum", "narrow", "ne", "neg", "negative", "newaxis", "nn", "no_grad",
+    "nonzero", "norm", "normal", "not_equal", "numel", "ones", "ones_like", "onnx", "optim", "outer",
+    "permute", "pi", "pinverse", "poisson", "pow", "preserve_format", "prod", "promote_types", "quantile",
+    "rad2deg", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "random", "randperm",
+    "range", "ravel", "reciprocal", "relu", "relu_", "remainder", "renorm", "repeat_interleave", "reshape",
+    "result_type", "roll", "rot90", "round", "row_stack", "rsqrt", "save", "scatter", "scatter_add",
+    "searchsorted", "seed", "select", "set_default_device", "set_default_dtype", "set_default_tensor_type",
     "set_float32_matmul_precision", "set_grad_enabled", "set_num_interop_threads", "set_num_threads",
     "set_printoptions", "set_rng_state", "sgn", "short", "sigmoid", "sign", "sin", "sinh", "slogdet",
     "softmax", "sort", "special", "split", "sqrt", "square", "squeeze", "stack", "std", "std_mean", "strided",

@@ -9,7 +9,9 @@ import pytest
 import tinygrad_edu
 from tinygrad_edu import nn
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*(Lazy|deprecated).*:UserWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::FutureWarning", "ignore:.*(Lazy|deprecated|unit-size):UserWarning"
+)
 
 # A layer and its arguments. x and y are (2, 4, 5, 6), and m is (4, 6).
 CASES = [
