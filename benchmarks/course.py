@@ -171,7 +171,7 @@ def ddpg_update(torch):
         loss = descend(for_critic, nn.functional.mse_loss(value, target))
         descend(for_actor, -critic(torch.cat([state, actor(state)], 1)).mean())
         for fast, slow in ((actor, slow_actor), (critic, slow_critic)):
-            for p, s in zip(fast.parameters(), slow.parameters()):
+            for p, s in zip(fast.parameters(), slow.parameters(), strict=True):
                 s.data.copy_(0.005 * p.data + 0.995 * s.data)
         return loss
 
