@@ -38,6 +38,8 @@ from tinygrad_edu.ops import (
     matrices,
     mutate,
     order,
+    parts,
+    positions,
     powers,
     reduce,
     rounding,
@@ -295,7 +297,7 @@ class Tensor:
 
     def storage(self) -> Tensor:
         """All the elements that this tensor shares with its base, in the order that they lie in memory."""
-        return views.memory_of(self).detach()
+        return parts.memory_of(self).detach()
 
     def untyped_storage(self) -> Tensor:
         """`storage()` as bytes. Tensors that share memory agree on its `data_ptr()`."""
@@ -364,7 +366,7 @@ class Tensor:
     def __iter__(self) -> Iterator[Tensor]:
         if not self._array.ndim:
             raise TypeError("iteration over a 0-d tensor")
-        return iter(views.unbind(self))
+        return iter(parts.unbind(self))
 
     def __reversed__(self) -> Tensor:
         return join.flip(self, 0)
@@ -631,14 +633,14 @@ class Tensor:
     t = views.t
     moveaxis = movedim = views.movedim
     broadcast_to = expand = views.expand
-    narrow = views.narrow
-    select = views.select
-    tensor_split = views.tensor_split
-    chunk = views.chunk
-    unbind = views.unbind
-    unfold = views.unfold
-    as_strided = views.as_strided
-    diagonal = views.diagonal
+    narrow = parts.narrow
+    select = parts.select
+    tensor_split = parts.tensor_split
+    chunk = parts.chunk
+    unbind = parts.unbind
+    unfold = parts.unfold
+    as_strided = parts.as_strided
+    diagonal = parts.diagonal
     flip = join.flip
     flipud = join.flipud
     fliplr = join.fliplr
@@ -647,18 +649,18 @@ class Tensor:
     repeat = join.repeat
     tile = join.tile
     repeat_interleave = join.repeat_interleave
-    gather = indexing.gather
-    take = indexing.take
-    take_along_dim = indexing.take_along_dim
-    scatter = indexing.scatter
-    scatter_add = indexing.scatter_add
-    index_select = indexing.index_select
-    index_add = indexing.index_add
-    index_fill = indexing.index_fill
-    index_copy = indexing.index_copy
-    index_put = indexing.index_put
-    masked_scatter = indexing.masked_scatter
-    masked_select = indexing.masked_select
+    gather = positions.gather
+    take = positions.take
+    take_along_dim = positions.take_along_dim
+    scatter = positions.scatter
+    scatter_add = positions.scatter_add
+    index_select = positions.index_select
+    index_add = positions.index_add
+    index_fill = positions.index_fill
+    index_copy = positions.index_copy
+    index_put = positions.index_put
+    masked_scatter = positions.masked_scatter
+    masked_select = positions.masked_select
 
     # ---- Making others like it
 
@@ -767,7 +769,7 @@ class Tensor:
 
     def split(self, split_size: Any, dim: Int = 0) -> tuple[Tensor, ...]:
         """Cut into parts of one size (the last may be shorter), or of the listed sizes."""
-        return views.split(self, split_size, dim)
+        return parts.split(self, split_size, dim)
 
     @torch_keywords
     def norm(self, p: Any = "fro", dim: Any = None, keepdim: Bool = False, dtype: Any = None) -> Tensor:

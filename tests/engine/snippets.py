@@ -491,6 +491,108 @@ torch.ones(2, 3).max(1), torch.ones(2, 3).min(0), torch.ones(2, 3).argmax(), ten
 """
 
 
+EDGES_AND_ERRORS = """
+x = torch.zeros(3); x[tensor([0, 0, 1])] = v; x
+x = torch.zeros(3); x.index_put_((tensor([0, 0]),), v[:2], accumulate=True); x
+y = w * 1; y[[0, 0]] = w[1:] * 2; y.sum().backward(); w.grad
+y = w.half() * 2; y.sum().backward(); y, w.grad
+x = tensor([200], dtype=torch.uint8); x + 100, x * 2.5, x - 201, -x, x == 456, x > 300, x > -1, x / 255, x.sum(), x.float().mean()
+x = tensor([1], dtype=torch.int8); x + tensor([1], dtype=torch.uint8), x * tensor(1000), x + 0.5, x.half() + x.float()
+i * 2**62, i + 2**63
+v * 1e300, v / 0, i / 0, v // 0, v % 0, (v * 0) / 0
+i // 0
+i % 0
+tensor(0.1) == 0.1, tensor([0.1]) > 0.1, tensor([0.1]).double() == 0.1, tensor([16777217]) == 16777216.0, i == 1.5, i > 0.5
+torch.ones(3, 1) - torch.ones(3), torch.ones(0).sum(), torch.ones(0).mean(), torch.ones(0).prod(), torch.ones(0, 3).sum(0), torch.ones(0).norm()
+torch.ones(0).max()
+torch.ones(0).argmax()
+torch.ones(0, 2).max(0)
+torch.ones(0, 2).max(1)
+(v > 0).sum() / 3, (v > 0).float().mean(), (v > 0) * v, (v > 0) + (v > 0), (v > 0).max(), (v > 0).cumsum(0), (v > 0).any().item()
+(v > 0).mean()
+1 - (v > 0)
+(v > 0) @ v
+i @ v
+i @ i, m.long() @ i, i.dot(i)
+m @ m
+m + v[:2]
+torch.cat([m, v])
+torch.cat([m, m.T])
+torch.stack([m, m], 4)
+m.gather(1, i)
+m.gather(1, tensor([[3], [0]]))
+m.gather(1, tensor([[-1], [0]]))
+m.gather(1, tensor([[0.0], [0.0]]))
+m.gather(1, tensor([[0], [0]]).int())
+m.index_select(0, tensor([-1]))
+m.index_select(0, tensor([0.0]))
+m.topk(4)
+m.expand(3, 3)
+m.repeat(2)
+m.unsqueeze(4)
+m.squeeze(3)
+m.t().t_(), m[None].squeeze_(0), s.t(), s.T, v.T, s.flatten(), s.sum(0), s.squeeze(), s.unsqueeze(-1), s.softmax(0), s.cumsum(0), s.argmax()
+torch.ones(2, 2, 2).t()
+m.narrow(1, 2, 2)
+m.chunk(0)
+m.split([1, 3], 1)
+m.flip()
+torch.einsum("ij,jk", m, m)
+torch.einsum("ij->k", m)
+torch.einsum("bij, bjk -> bik", [m[None], m.T[None]]), torch.einsum("...i,i", m, v), torch.einsum("ij->", m)
+torch.where(v > 0, 1, 0), torch.where(v > 0, 1.0, 0), torch.where(v > 0, i, 0.5), torch.where(v > 0, v, v.double()), torch.where(v > 0, True, False)
+torch.where(v, v, v)
+v.masked_fill(v > 0, -1e9), v.half().masked_fill(v > 0, -inf), i.masked_fill(i > 0, 2.7)
+v.half().masked_fill(v > 0, -1e9)
+i.masked_fill(i > 0, -inf)
+i.clamp(0.5, 1.5), i.clamp(max=1), v.clamp(nan), i.clamp(min=tensor(0.5))
+i.clamp_(0.5, 1.5)
+i.div_(2)
+i.add_(0.5)
+i.mul_(v)
+v.add_(v.double()), v.mul_(i), i.floor_divide_(2), v.copy_(m[0].double()), s.add_(1)
+s.add_(v)
+v.round(), tensor([0.5, 1.5, 2.5, -0.5]).round(), v.long(), v.sign(), v.remainder(-2), i.float().log(), v.int() // 2, -7 // i[:1], v.bool()
+w.grad_fn, (w * 2).grad_fn is None, w.clone().is_leaf, w.to("cpu") is w, w.detach().clone().requires_grad, w.data.requires_grad, w[0].item()
+x = w * 2; x.data = v; x.sum().backward(); x, w.grad
+x = w.clone(); x.data[0] = 10; (x * x).sum().backward(); w.grad
+y = (w * w).sum(); y.backward(); g = w.grad; w.grad = None; (w * 3).sum().backward(); g, w.grad
+(w * w).sum().backward(); w.grad.add_(w); w.grad
+(w * w).sum().backward(); y = (w.grad * w).sum(); w.sum().backward(); y.backward(); w.grad
+x = w.expand(2, 3); x.retain_grad(); (x * m).sum().backward(); x.grad, w.grad
+y = w * 2; z = y[0]; z.retain_grad(); y.mul_(2); z.backward(); z.grad, w.grad
+y = w * 2; y.backward(v); v.zero_(); w.grad
+g = torch.ones(3); (r,) = grad(w + 0, w, g); r.zero_(); w.grad
+g = v.clone().requires_grad_(); (r,) = grad(w * w, w, g, create_graph=True); grad(r.sum(), g)
+w.backward(w * 2, create_graph=True); w.grad.detach(), w.grad.requires_grad
+x = tensor(3.0, requires_grad=True); x.backward(); x.backward(); x.grad
+x = tensor(3.0, requires_grad=True); grad(x, x), grad(x * 1, x, tensor(2.0))
+y = w.sum(); y += 1; y /= 2; y.backward(); w.grad
+total = 0; total += w.sum(); total += w.prod(); total.backward(); w.grad
+total = tensor(0.0); total += w.sum(); total.backward(); total, w.grad
+total = tensor(0); total += w.sum(); total
+total = torch.zeros(1, requires_grad=True); total += w.sum(); total
+tensor([w[0], w[1]]).requires_grad, torch.stack([w[0], w[1]]), torch.Tensor([w[0], w[1]]), sum([w[0], w[1]]), max(w[0], w[1])
+torch.ones(2, dtype=torch.long, requires_grad=True)
+x = torch.ones(2, requires_grad=True).view(1, 2); x.sum().backward(); x.grad, x.is_leaf
+x = w.detach(); x[0] = 5; w
+x = torch.from_numpy(a).requires_grad_(); y = (x * x).sum(); a[0] = 5; y.backward(); x.grad
+W.det().backward(); W.grad
+W.inverse().sum().backward(); W.grad
+x = torch.zeros(2, 2, requires_grad=True); torch.cdist(x, x).sum().backward(); x.grad
+x = torch.zeros(2, requires_grad=True); (x.atan2(x) + x.hypot(v[:2]) + x.abs() + x.sign() + x.var() + x.xlogy(x + 1)).sum().backward(); x.grad
+x = torch.zeros(2, requires_grad=True); (x ** 2).sqrt().sum().backward(); x.grad
+x = torch.zeros(2, requires_grad=True); (x / x.norm().clamp_min(1e-12)).sum().backward(); x.grad
+x = torch.zeros(2, requires_grad=True); (x * x.log()).sum().backward(); x.grad
+x = tensor([-1.0, 1.0], requires_grad=True); (x.acos() + x.atanh()).sum().backward(); x.grad
+torch.autograd.set_detect_anomaly(True); r = torch.is_anomaly_enabled(); torch.autograd.set_detect_anomaly(False); r
+isinstance(v, torch.Tensor), isinstance(v, torch.FloatTensor), torch.is_tensor(a), torch.numel(m), type(v).__name__, str(v.dtype), v.dtype == torch.float
+x = m.T; x.contiguous().view(-1), x.reshape(-1), x.flatten(), x.is_contiguous(), m.contiguous() is m, m.flatten().data_ptr() == m.data_ptr()
+x = m.T.reshape(-1); x[0] = 9; y = m.reshape(-1); y[1] = 8; z = m.flatten(); z[2] = 7; m
+x = m.float(); x += 1; y = m.double(); y += 1; z = m.to(torch.float32, copy=True); z += 1; m
+x = m.clone().numpy(); y = np.array(m); y[0] = 5; z = np.asarray(m); z[1] = 7; m
+"""
+
 SNIPPETS = [
     line
     for text in (
@@ -502,6 +604,7 @@ SNIPPETS = [
         PRINTING,
         RANDOM,
         TIES,
+        EDGES_AND_ERRORS,
         GRAD_FN_NAMES.replace("; ", "\n"),
     )
     for line in text.strip().splitlines()

@@ -17,7 +17,10 @@ ONLY_PYTORCH_REFUSES = {
 }
 # Messages that show a fault in PyTorch when its backward pass gives them, and are fair anywhere else.
 FAULTS_IN_BACKWARD = "Subtraction, the|match the broadcast shape"
-BAD_ARGUMENT = "floating point tensor|a bool tensor|needs bools|out of bounds|overflow|Kernel size|output padding"
+BAD_ARGUMENT = (
+    "floating point tensor|a bool tensor|needs bools|"
+    "out of (bounds|range)|overflow|Kernel size|output padding"
+)
 
 
 def excuse(run, kind, ours=None, theirs=None):
@@ -43,10 +46,12 @@ def _for_numbers(run, kind, ours, theirs):
     finite = (np.logical_or if kind == "value" else np.logical_and)(np.isfinite(ours), np.isfinite(theirs))
     if not run.all_finite and not finite.any():
         return "after an infinity or NaN"
+    if kind == "derivative 1" and np.isinf(ours).all() and np.isinf(theirs).all():
+        return "a derivative at a singular point"  # the sign of a zero decides the sign of the infinity
     if kind == "derivative 2":
         kinked = re.search("PReLU|ELU", "".join(run.lines))
         if not np.isfinite(theirs).any() or (kinked and any((run.theirs[x] == 0).any() for x in run.names)):
-            return "a second derivative at a singular point"
+            return "a derivative at a singular point"
     if kind != "value" and np.abs(ours - theirs).max() < (1e-6 if run.coarse else 1e-14) * _largest_gradient(
         run
     ):

@@ -89,8 +89,10 @@ class LayerWriter(Writer):
     def per_axis(self, rank, values):
         return [*values, *[tuple(self.pick(values) for _ in range(rank))] * 2]
 
-    def image(self, rank, channels):
-        return self.input(*self.batch(), channels, *(self.pick([5, 4, 7, 3, 8, 1]) for _ in range(rank)))
+    def image(self, rank, channels, smallest=1):
+        return self.input(
+            *self.batch(), channels, *(self.pick([5, 4, 7, 3, 8, smallest]) for _ in range(rank))
+        )
 
     def convolution(self):
         rank, groups, transposed = self.pick([2, 2, 1]), self.pick([1, 1, 2]), self.chance(0.35)
@@ -126,7 +128,8 @@ class LayerWriter(Writer):
                 count_include_pad=[False], **{"divisor_override": [3]} if rank == 2 else {}
             )
         size = self.pick(self.per_axis(rank, [2, 3, 1]))
-        self.layer(f"{kind}Pool{rank}d({size}{options})", self.image(rank, self.pick([1, 2, 3])))
+        smallest = 2 if "dilation=2" in options else 1  # no window may lie wholly in the padding
+        self.layer(f"{kind}Pool{rank}d({size}{options})", self.image(rank, self.pick([1, 2, 3]), smallest))
 
     def normalization(self):
         n, eps = self.pick([2, 4, 1]), self.pick([0.01, 0.1])  # a tiny eps would magnify rounding errors

@@ -72,18 +72,19 @@ class View:
         """If the base has been written to, the view's history is now "these elements of the new base"."""
         if self.base._node is self.base_node:
             return
-        if self.follows_base(tensor):
-            if self.restriction is FROM_FUNCTION:
-                raise RuntimeError(
-                    "A custom Function returned a view of its input, and that input has been modified "
-                    "inplace since. Have forward() return a clone()."
-                )
+        follows = self.follows_base(tensor)
+        if follows and self.restriction is FROM_FUNCTION:
+            raise RuntimeError(
+                "A custom Function returned a view of its input, and that input has been modified "
+                "inplace since. Have forward() return a clone()."
+            )
+        self.base_node = self.base._node
+        if follows:
             with enable_grad():
                 elements = GetItem(self.index_in_base(tensor._array)).apply(self.base)
                 if not self.base.ndim:  # it has no axes to index, and every element of the view is that one
                     elements = elements.expand(tensor.shape)
             replace_node(tensor, named("AsStridedBackward0", elements)._node)
-        self.base_node = self.base._node
 
     def follows_base(self, tensor: Tensor) -> bool:
         """Whether the base has a recorded history that is also this view's."""

@@ -28,6 +28,11 @@ def is_grad_enabled() -> bool:
     return mode.grad_enabled
 
 
+def is_anomaly_enabled() -> bool:
+    """Whether a NaN in a backward pass in this thread is an error."""
+    return mode.detect_anomaly
+
+
 class _GradMode:
     """Sets the mode inside a `with` block or a decorated function."""
 

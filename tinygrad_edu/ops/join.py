@@ -153,6 +153,8 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
 
 def flip(input: Tensor, *axes: Any, dims: Any = None) -> Tensor:
     """A copy, reversed along the given dimensions."""
+    if not axes and dims is None:
+        raise TypeError("flip() needs the dimensions to reverse, as in flip(0)")
     chosen = as_sizes(axes if dims is None else (dims,))
     return Flip(as_axes(chosen, tensor_only(input).ndim) if chosen else ()).apply(input)
 

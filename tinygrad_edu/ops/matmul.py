@@ -74,7 +74,8 @@ def multiply(input: Tensor, other: Tensor) -> Tensor:
             f"mat1 and mat2 shapes cannot be multiplied ({shapes}): the first has {left[-1]} columns "
             f"and the second has {inner} rows."
         )
-    same_dtype("matmul", no_bools(input, "matmul"), other)
+    same_dtype("matmul", input, other)
+    no_bools(input, "matmul")
     if len(left) > 2 and len(right) <= 2:  # one tall product is faster than a stack of small ones
         tall = multiply(input.flatten(0, -2), other)
         return named("UnsafeViewBackward0", tall.reshape(left[:-1] + right[1:]))

@@ -201,7 +201,7 @@ def norm(
     if ord not in (1, -1, np.inf, -np.inf):
         raise RuntimeError(f"linalg.norm: order {ord!r} is not valid here")
     if not x.numel() and ord > 0:
-        return x.sum(axes, keepdim)
+        return x.detach().sum(axes, keepdim)
     sums = x.abs().sum(axes[0] if abs(ord) == 1 else axes[1], keepdim=True)
     return sums.amax(axes, keepdim) if ord > 0 else sums.amin(axes, keepdim)
 

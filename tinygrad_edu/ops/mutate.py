@@ -15,7 +15,7 @@ from tinygrad_edu.autograd.op import is_tensor, wrap
 from tinygrad_edu.autograd.storage import mark_written
 from tinygrad_edu.ops import arithmetic, rounding
 from tinygrad_edu.ops.creation import as_shape
-from tinygrad_edu.ops.operands import Operand, storable
+from tinygrad_edu.ops.operands import Operand, as_number, storable
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -79,7 +79,7 @@ def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> T
 def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrite with the values of `other`, broadcast and converted to fit."""
     if not is_tensor(other):
-        return fill_(self, other)
+        other = wrap(np.array(as_number(other)))
     inplace.check_no_overlap(self, other)
     if other._array.shape != self._array.shape and not fits_into(other._array.shape, self._array.shape):
         raise RuntimeError(

@@ -86,7 +86,11 @@ def diff(
     """The differences between neighbours along `dim`, taken `n` times."""
     if not tensor_only(input).ndim:
         raise RuntimeError("diff expects input to be at least one-dimensional")
-    x = cat([part for part in (prepend, input, append) if part is not None], dim)
+    if n == 0:
+        return input.clone()
+    x = input
+    if prepend is not None or append is not None:
+        x = cat([part for part in (prepend, input, append) if part is not None], dim)
     for _ in range(min(n, x.size(dim))):
         later, earlier = (x.narrow(dim, start, x.size(dim) - 1) for start in (1, 0))
         x = later ^ earlier if x.dtype is dtypes.bool_ else later - earlier
