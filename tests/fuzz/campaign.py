@@ -38,7 +38,7 @@ def main():
             how, text = ending(writer, random)
         except Disagreement as disagreement:
             how, text = "DISAGREED", str(disagreement)
-            print(text, end="\n\n", flush=True)
+            print(f"# seed {seed}\n{text}", end="\n\n", flush=True)
         endings[how] += 1
         distinct.add(hash(text))
 

@@ -121,7 +121,7 @@ PRODUCTS = [
         "torch.linalg.lstsq({square}, {x}.mT).solution{copied}",
     ],
     *["torch.linalg.slogdet({square})[1]", "{square}.logdet()", "{square}.matrix_power({offset}){copied}"],
-    *["torch.linalg.cholesky({square} @ {x}.mT){copied}", "torch.linalg.qr({square})[1].abs(){copied}"],
+    *["torch.linalg.cholesky({square} @ {x}.mT){copied}", "torch.linalg.qr({square})[1].square(){copied}"],
     *[
         "torch.tensordot({x}, {right}, 1)",
         "torch.inner({x}, {like})",
