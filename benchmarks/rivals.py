@@ -16,7 +16,7 @@ def _problem(torch, batch, *widths):
 
 def _as_arrays(torch, sizes):
     model, x, y = _problem(torch, *sizes)
-    return [p.detach().numpy().T.copy() for p in model.parameters()], x.numpy(), y.numpy()
+    return [p.detach().numpy().T.copy() for p in model.parameters()], x.numpy().copy(), y.numpy().copy()
 
 
 def _forward(weights, x, relu):
