@@ -82,6 +82,7 @@ def fit(
                 scheduler.step()
             out_of_patience = patience is not None and state.epochs_since_best(model) >= patience
             history.stopped_early = out_of_patience or bool(stop and stop(history))
+        bar.total = bar.n  # an early stop is a finish too
         saver.save()
 
     if state.best_weights is not None:
