@@ -148,6 +148,12 @@ def test_a_loop_of_reads_or_writes_costs_linear_work(statement):
 def test_long_sums_do_not_drift():
     tenths, w = t.full((10**6, 2), 0.1), t.zeros(2, requires_grad=True)
     (tenths * w).sum().backward()
-    for total in (tenths.sum(0), tenths.T.sum(1), tenths.T.contiguous().sum(1), tenths.mean(0) * 10**6, w.grad):
+    for total in (
+        tenths.sum(0),
+        tenths.T.sum(1),
+        tenths.T.contiguous().sum(1),
+        tenths.mean(0) * 10**6,
+        w.grad,
+    ):
         assert total.tolist() == pytest.approx([10**5] * 2, rel=2e-5)
     assert t.ones(3000, 2).half().sum(0).tolist() == [3000, 3000]

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+from random import Random
 
 import hypothesis
 import torch
@@ -16,6 +17,8 @@ def for_random_programs(check, count, seed, shrinkable):
         max_examples=count, deadline=None, database=None, suppress_health_check=list(hypothesis.HealthCheck)
     )
     randoms = hypothesis.strategies.randoms(use_true_random=not shrinkable)
+    if not shrinkable:  # Hypothesis favours a few small seeds, which would give each batch the same programs
+        randoms = randoms.map(lambda random: Random(f"{seed} {random.random()}"))
     hypothesis.seed(seed)(settings(hypothesis.given(randoms)(check)))()
 
 

@@ -46,6 +46,8 @@ def _for_numbers(run, kind, ours, theirs):
     finite = (np.logical_or if kind == "value" else np.logical_and)(np.isfinite(ours), np.isfinite(theirs))
     if not run.all_finite and not finite.any():
         return "after an infinity or NaN"
+    if not (np.isfinite(ours) & np.isfinite(theirs)).any() and _nears_overflow(run):
+        return "after an infinity or NaN"
     if kind == "derivative 1" and np.isinf(ours).all() and np.isinf(theirs).all():
         return "a derivative at a singular point"  # the sign of a zero decides the sign of the infinity
     if kind == "derivative 2":
@@ -57,6 +59,12 @@ def _for_numbers(run, kind, ours, theirs):
     ):
         return "rounding, where huge gradients cancel"
     return None
+
+
+def _nears_overflow(run):
+    """Whether the program holds a float whose square is infinite."""
+    floats = [run.theirs[name] for name in run.names if run.theirs[name].is_floating_point()]
+    return any(((x * x).isinf() & x.isfinite()).any() for x in floats)
 
 
 def _largest_gradient(run):
@@ -76,6 +84,9 @@ def _largest_gradient(run):
 
 
 def _for_exception(run, ours, theirs):
+    at_positions = re.search(r"masked_fill_|index_\w+_\(|scatter\w*_\(|tril_|> 0\] =|grads =", run.lines[-1])
+    if at_positions and "more than one element" in f"{ours} {theirs}":
+        return "a write at chosen places of an expanded tensor"
     if ours is None:
         if "grads = " in run.lines[-1] and re.search(FAULTS_IN_BACKWARD, str(theirs)):
             return "a fault in PyTorch"
@@ -107,5 +118,7 @@ def _is_trivial(run):
     target = re.search(r"(t\d+)\[(.*)\]( \+?= |$)", run.lines[-1])
     if target and 0 in (run.reach(target[1], target[2])[0] or ()):
         return True
-    operands = [run.theirs[name] for name in re.findall(r"\bt\d+", run.lines[-1]) if name in run.names]
-    return any(x.numel() == 0 for x in operands) or (bool(operands) and operands[0].ndim == 0)
+    names = re.findall(r"\bt\d+", run.lines[-1])
+    tensors = [run.theirs[name] for name in names if run.torch.is_tensor(run.theirs.get(name))]
+    subject = next((run.theirs[name] for name in names if name in run.names), None)
+    return any(x.numel() == 0 for x in tensors) or (subject is not None and subject.ndim == 0)

@@ -14,7 +14,7 @@ POINTWISE = [
     *["{x}.round(decimals=1)", "{x}.logit(0.1)", "{x}.nan_to_num(1, 2, -3)", "{x} ** {power}"],
     *_each("{x} @ {operand}", "+ - * / + - * / // % ** < <= > >= == != & | ^"),
     *_each("{number} @ {x}", "+ - * / // % ** < =="),
-    *_each("torch.@({x}, {y})", "maximum minimum max min atan2 fmod remainder pow logaddexp true_divide"),
+    *_each("torch.@({x}, {y})", "maximum minimum max min fmod remainder pow logaddexp true_divide"),
     *_each("torch.@({x}, {y})", "logical_and logical_or logical_xor"),
     *_each("torch.@({x}, {like})", "isclose allclose equal isin"),
     *_each("{x}.@({operand}, alpha={power})", "add sub"),
@@ -31,7 +31,13 @@ POINTWISE = [
         "{x}.triu({offset})",
     ],
     *_each("{x}.@()", "asinh acosh erfc erfinv lgamma digamma exp2 frac deg2rad rad2deg"),
-    *["torch.xlogy({x}, {like}.abs() + 1)", "torch.hypot({x}, {like})", "{x} << 1", "{x} >> 1"],
+    *[
+        "torch.xlogy({x}, {like}.abs() + 1)",
+        "torch.hypot({x}, {like})",
+        "torch.atan2({x} * 1.0, {y} * 1.0)",
+        "{x} << 1",
+        "{x} >> 1",
+    ],
     *_each("torch.@_like({x})", "zeros ones"),
 ]
 
@@ -61,14 +67,14 @@ REDUCTIONS = [
     ],
     *[
         "{x}.detach().unique(return_inverse={flag}, return_counts={flag})",
-        "{x}.detach().nan_to_num().unique(dim={dim}){copied}",
+        "{x}.detach().nan_to_num(1, 2, -3).unique(dim={dim}){copied}",
     ],
     *["{x}.detach().bincount(minlength={count})", "{x}.detach().histc(3, -1, 2)"],
     *["torch.bucketize({x}, torch.tensor([-1.0, 0.0, 1.0]), right={flag})"],
     *_each("torch.@({x}, {dim}, keepdim={flag})", "std_mean var_mean"),
     *_each("{x}.@({dim})", "cummax cummin"),
     *[
-        "{x}.mode({dim}, {flag})[0].detach()",
+        "{x}.detach().nan_to_num(1).mode({dim}, {flag})[0]",
         "{x}.kthvalue({count}, {dim})[0].detach()",
         "{x}.dist({like}, 1.5)",
     ],

@@ -84,7 +84,7 @@ class Writer:
             return rng.choice([-1, 0, 0, 0.5, 1, 1, 2], shape)
         if kind == "not finite":
             return rng.choice([-1, 0, 0.5, 2, np.inf, -np.inf, np.nan], shape)
-        return rng.uniform(0.1 if kind == "positive" else -2, 2, shape).round(3)
+        return rng.uniform(0.1 if kind == "positive" else -2, 2, shape).round(6)
 
     def partner(self, shape, dtype):
         """A tensor of this form: often one that the program has already."""

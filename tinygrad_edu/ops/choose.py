@@ -112,7 +112,8 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     if is_tensor(value) and value.ndim:
         raise RuntimeError(f"masked_fill only supports a 0-dimensional value tensor, but got {value.ndim}-d")
     fill = value.to(input.dtype) if is_tensor(value) else storable(value, tensor_only(input).dtype)
-    return named("MaskedFillBackward0", Where().apply(_mask(mask, "masked_fill"), fill, input))
+    result = Where().apply(_mask(mask, "masked_fill"), fill, input)
+    return named("MaskedFillBackward0", result if result.is_contiguous() else result.contiguous())
 
 
 def larger(a: Operand, b: Operand) -> Tensor:

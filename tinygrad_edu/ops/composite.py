@@ -90,7 +90,7 @@ def hypot(input: Tensor, other: Tensor) -> Tensor:
 @torch_keywords
 def exp2(input: Tensor) -> Tensor:
     """2 ** input"""
-    return named("Exp2Backward0", 2 ** floating(input))
+    return named("Exp2Backward0", 2 ** floating(input).clone())
 
 
 @torch_keywords

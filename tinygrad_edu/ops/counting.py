@@ -45,9 +45,9 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """The distinct values in order, and optionally where each element went and how often each occurs."""
-    if dim is not None and tensor_only(input).size(dim) and not input.numel():
+    axis = None if dim is None else as_axis(dim, tensor_only(input).ndim)
+    if axis is not None and (input.size(dim) == 0) < input.shape.count(0):
         raise RuntimeError("unique cannot compare slices that have no elements")
-    axis = None if dim is None else as_axis(dim, input.ndim)
     values, inverse, counts = np.unique(
         tensor_only(input)._array, return_inverse=True, return_counts=True, axis=axis, equal_nan=False
     )

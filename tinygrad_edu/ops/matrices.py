@@ -200,9 +200,9 @@ def norm(
         return singular_value_norm(x, ord, axes, keepdim)
     if ord not in (1, -1, np.inf, -np.inf):
         raise RuntimeError(f"linalg.norm: order {ord!r} is not valid here")
-    if not x.numel() and ord > 0:
-        return x.detach().sum(axes, keepdim)
     sums = x.abs().sum(axes[0] if abs(ord) == 1 else axes[1], keepdim=True)
+    if ord > 0 and not all(sums.shape[axis] for axis in axes):
+        return sums.detach().sum(axes, keepdim)
     return sums.amax(axes, keepdim) if ord > 0 else sums.amin(axes, keepdim)
 
 
