@@ -65,13 +65,13 @@ class SineAndProduct(t.autograd.Function):
 
 
 ELEMENTARY = (
-    "Neg Exp Expm1 Log Log1p Log2 Log10 Sqrt Rsqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh"
+    "Neg Reciprocal Exp Expm1 Log Log1p Log2 Log10 Sqrt Rsqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh"
 )
 
 CASES = {
     **{
         name: [(getattr(t, name.lower()), MATRIX)]
-        for name in f"{ELEMENTARY} Sigmoid Erf Erfc Erfinv Lgamma".split()
+        for name in f"{ELEMENTARY} Asinh Atanh Sigmoid Erf Erfc Erfinv Lgamma".split()
     },
     "Acosh": [(lambda x: (x + 1).acosh(), MATRIX)],
     "Polygamma": [(lambda x: (3 * x - 1.5).digamma(), MATRIX)],
@@ -80,7 +80,7 @@ CASES = {
     "Add": [(t.add, (2, 1), (3,))],
     "Sub": [(t.sub, (2, 1), (3,)), (lambda x: 1 - x, ())],
     "Mul": [(t.mul, (2, 1), (3,)), (lambda x: x * x * 2, (0, 2))],
-    "Div": [(t.div, (2, 1), (3,)), (t.reciprocal, ())],
+    "Div": [(t.div, (2, 1), (3,)), (lambda x: 2 / x, ())],
     "Pow": [(lambda x, n=n: x**n, MATRIX) for n in (0, 1, 2, 3, 4, -2, 0.5)],
     "TensorPow": [(t.pow, (2, 1), (3,)), (lambda x: 2**x, MATRIX)],
     "Atan2": [(t.atan2, (2, 1), (3,))],

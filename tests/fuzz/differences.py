@@ -51,11 +51,17 @@ def _for_numbers(run, kind, ours, theirs):
     if kind == "derivative 1" and np.isinf(ours).all() and np.isinf(theirs).all():
         return "a derivative at a singular point"  # the sign of a zero decides the sign of the infinity
     if kind == "derivative 2":
-        kinked = re.search("PReLU|ELU", "".join(run.lines))
+        kinked = re.search("PReLU|ELU|nonlinearity='relu'", "".join(run.lines))
         if not np.isfinite(theirs).any() or (kinked and any((run.theirs[x] == 0).any() for x in run.names)):
             return "a derivative at a singular point"
-    if kind != "value" and np.abs(ours - theirs).max() < (1e-6 if run.coarse else 1e-14) * _largest_gradient(
-        run
+    if kind == "value":
+        return None
+    flowing = _gradients_in_last_pass(run)
+    if np.isinf(flowing).any() and not np.isfinite(theirs).any():
+        return "a derivative at a singular point"
+    if (
+        np.abs(ours - theirs).max()
+        < (1e-6 if run.coarse else 1e-14) * np.abs(flowing[np.isfinite(flowing)]).max()
     ):
         return "rounding, where huge gradients cancel"
     return None
@@ -67,20 +73,17 @@ def _nears_overflow(run):
     return any(((x * x).isinf() & x.isfinite()).any() for x in floats)
 
 
-def _largest_gradient(run):
-    """The largest finite number that flows through our last backward pass."""
-    sizes = []
-
-    def watcher(node, grad):
-        values = np.abs(grad.tensor._array if is_traced(grad) else grad)
-        sizes.append(values[np.isfinite(values)].max(initial=0))
-
-    engine.watchers.append(watcher)
+def _gradients_in_last_pass(run):
+    """Every number that flows through our last backward pass."""
+    seen = []
+    engine.watchers.append(
+        lambda node, grad: seen.append(np.ravel(grad.tensor._array if is_traced(grad) else grad))
+    )
     try:
         exec(run.lines[-1], run.ours)
     finally:
-        engine.watchers.remove(watcher)
-    return max(sizes)
+        engine.watchers.pop()
+    return np.concatenate(seen)
 
 
 def _for_exception(run, ours, theirs):
@@ -96,6 +99,8 @@ def _for_exception(run, ours, theirs):
         return next(
             (name for name, text in ONLY_PYTORCH_REFUSES.items() if re.search(text, str(theirs))), None
         )
+    if theirs is None and "Div saved" in str(ours) and re.search(r"= \(\S+\) / t", "".join(run.lines)):
+        return "a divisor is needed here"
     if theirs is None:
         return (
             "checked here even when trivial"

@@ -26,7 +26,11 @@ class Stop(Exception):
 
 def values_of(tensor):
     """A copy of the numbers, taken without disturbing the layout that one of our ops chose."""
-    return np.array(tensor._array if tinygrad_edu.is_tensor(tensor) else tensor.numpy(force=True))
+    if tinygrad_edu.is_tensor(tensor):
+        return np.array(tensor._array)
+    return (
+        tensor.detach().clone().numpy()
+    )  # some of PyTorch's zero gradients have no memory until they are cloned
 
 
 class Run:

@@ -16,7 +16,8 @@ POINTWISE = [
     *_each("{number} @ {x}", "+ - * / // % ** < =="),
     *_each("torch.@({x}, {y})", "maximum minimum max min fmod remainder pow logaddexp true_divide"),
     *_each("torch.@({x}, {y})", "logical_and logical_or logical_xor"),
-    *_each("torch.@({x}, {like})", "isclose allclose equal isin"),
+    *_each("torch.@({x}, {like})", "isclose allclose equal"),
+    "torch.isin({x}.contiguous(), {like}.contiguous())",
     *_each("{x}.@({operand}, alpha={power})", "add sub"),
     *_each("{x}.div({operand}, rounding_mode='@')", "floor trunc"),
     *_each("{x}.@({like}, {like}, value={number})", "addcmul addcdiv"),
@@ -44,7 +45,8 @@ POINTWISE = [
 REDUCTIONS = [
     *_each("{x}.@()", "sum mean prod max min amax amin argmax argmin median var std norm all any nansum"),
     *_each("{x}.@({dims}, keepdim={flag})", "sum mean amax amin logsumexp var std all any nansum nanmean"),
-    *_each("{x}.@({dim}, keepdim={flag})", "prod max min argmax argmin median"),
+    *_each("{x}.@({dim}, keepdim={flag})", "prod max min argmax argmin"),
+    "{x}.clone().median({dim}, {flag})",  # PyTorch reads past the end of an expanded tensor
     *_each("{x}.@(axis={dim}, keepdims={flag})", "sum mean max std"),
     *_each("{x}.@({dims}, unbiased={flag})", "var std"),
     *_each("{x}.@(correction={count})", "var std"),
@@ -129,8 +131,8 @@ PRODUCTS = [
     *["torch.linalg.slogdet({square})[1]", "{square}.logdet()", "{square}.matrix_power({offset}){copied}"],
     *["torch.linalg.cholesky({square} @ {x}.mT){copied}", "torch.linalg.qr({square})[1].square(){copied}"],
     *[
-        "torch.tensordot({x}, {right}, 1)",
-        "torch.inner({x}, {like})",
+        "torch.tensordot({x} * 1, {right} * 1, 1)",
+        "torch.inner({x} * 1, {like} * 1)",
         "torch.kron({matrix}{copied}, {vector}{copied})",
     ],
     *["torch.cross({matrix}, {like}, dim=1)"],

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
-from tinygrad_edu.ops.arithmetic import Div, Pow
+from tinygrad_edu.ops.arithmetic import Pow
 from tinygrad_edu.ops.operands import Operand, constant, floating, promote, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
@@ -32,6 +32,19 @@ class TensorPow(Pointwise):
         grad_a = np.where(b == 0, 0, grad * (b * a ** (b - 1))) if self.needs_grad[0] else None
         grad_b = grad * np.where((a == 0) & (b >= 0), 0, out * np.log(a)) if self.needs_grad[1] else None
         return grad_a, grad_b
+
+
+class Reciprocal(Pointwise):
+    """out = 1 / x
+
+    grad_x = -grad * out**2
+    """
+
+    def forward(self, x: Array) -> Array:
+        return 1 / x
+
+    def backward(self, grad: Array, out: Array) -> Array:
+        return -grad * (out * out)
 
 
 def _integer_power(a: Array, b: Array) -> Array:
@@ -64,4 +77,4 @@ def square(input: Tensor) -> Tensor:
 @torch_keywords
 def reciprocal(input: Tensor) -> Tensor:
     """1 / input"""
-    return named("ReciprocalBackward0", Div().apply(1, floating(input)))
+    return Reciprocal().apply(floating(input))

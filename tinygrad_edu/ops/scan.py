@@ -25,8 +25,7 @@ class Cumsum(Op):
         self.axis = axis
 
     def forward(self, x: Array) -> Array:
-        total_type = np.float64 if x.dtype.kind == "f" else x.dtype  # float32 would drift over a long run
-        return np.cumsum(x, self.axis, total_type).astype(x.dtype, copy=False)
+        return np.cumsum(x, self.axis, _wide(x)).astype(x.dtype, copy=False)
 
     def backward(self, grad: Array) -> Array:
         return np.flip(np.cumsum(np.flip(grad, self.axis), self.axis), self.axis)
@@ -42,7 +41,7 @@ class Cumprod(Op):
         self.axis = axis
 
     def forward(self, x: Array) -> Array:
-        return np.cumprod(x, self.axis, x.dtype)
+        return np.cumprod(x, self.axis, _wide(x)).astype(x.dtype, copy=False)
 
     def backward(self, grad: Array, x: Array, out: Array) -> Array:
         if np.all(out != 0):  # then the brackets multiply out to this
@@ -52,6 +51,11 @@ class Cumprod(Op):
         for i in reversed(range(x.shape[-1] - 1)):
             brackets.append(grad[..., i] + x[..., i + 1] * brackets[-1])
         return (product_before(x) * np.stack(brackets[::-1], -1)).swapaxes(self.axis, -1)
+
+
+def _wide(x: Array) -> Any:
+    """The type for a running total. In float32 it would drift over a long run."""
+    return np.float64 if x.dtype.kind == "f" else x.dtype
 
 
 def product_before(x: Array) -> Array:
