@@ -30,8 +30,8 @@ def workloads(suite):
 def serve(framework, pipe):
     """Answer (suite, name) with the workload's first results, and None with its seconds per step."""
     torch = importlib.import_module(framework)
-    while True:
-        if request := pipe.recv():
+    while (request := pipe.recv()) != "stop":
+        if request:
             torch.manual_seed(0)
             try:
                 step = workloads(request[0])[request[1]](torch)
@@ -125,6 +125,7 @@ def main():
         parser.error(f"there is no suite {unknown.pop()}")
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they force a slow kernel, on NumPy alone
         os.environ.pop(variable, None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     os.environ.update({f"{library}_NUM_THREADS": str(args.threads) for library in ("OMP", "OPENBLAS", "MKL")})
 
     ours, theirs = (Contender(name, 0.15 * (args.threads > 1)) for name in ("tinygrad_edu", "torch"))
@@ -140,6 +141,8 @@ def main():
             processes.whole_processes(args.fashion)
         else:
             processes.train_commands(args.only)
+    for contender in (ours, theirs):
+        contender.pipe.send("stop")
 
 
 if __name__ == "__main__":

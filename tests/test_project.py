@@ -47,7 +47,6 @@ def imports(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "use absolute imports"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 

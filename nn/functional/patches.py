@@ -152,7 +152,7 @@ def _stamp_rows_at_once(outputs: Array, weight: Array, geometry: Geometry) -> Ar
     """
     height, out_h, kernel_h, step, pad = (pair[0] for pair in geometry[:5])
     groups, taps, rows = geometry.groups, -(-kernel_h // step), _output_rows(outputs, geometry.groups)
-    per_group, columns, depth = *rows.shape[2:], weight.shape[1] * weight.shape[3]
+    (per_group, columns), depth = rows.shape[2:], weight.shape[1] * weight.shape[3]
     padded = np.zeros((groups, out_h + 2 * (taps - 1), per_group, columns), outputs.dtype)
     padded[:, taps - 1 : taps - 1 + out_h] = rows.swapaxes(0, 1)
     group, row, *inner = padded.strides
@@ -160,7 +160,7 @@ def _stamp_rows_at_once(outputs: Array, weight: Array, geometry: Geometry) -> Ar
         padded, (out_h + taps - 1, 1, groups, taps * per_group, columns), (row, 0, group, *inner)
     )
 
-    kernels = np.zeros((len(weight), taps * step, weight.shape[1], weight.shape[3]), weight.dtype)
+    kernels: Array = np.zeros((len(weight), taps * step, weight.shape[1], weight.shape[3]), weight.dtype)
     kernels[:, :kernel_h] = weight.transpose(0, 2, 1, 3)
     kernels = kernels.reshape(groups, per_group, taps, step, depth)[:, :, ::-1].transpose(3, 0, 4, 2, 1)
     needed = blocks[pad // step : -(-(pad + height) // step)]

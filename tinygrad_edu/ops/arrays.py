@@ -11,6 +11,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 
 _FEW = 512  # below this many elements, the cost of a NumPy call matters more than its loop
+_LONG_SUM = 4096  # adding more float32 rows than this one after another loses digits that matter
 _BLAS_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 
 # Freeing one large block makes glibc's malloc keep memory up to twice its size instead of returning it to the
@@ -76,7 +77,7 @@ def _plan_sum(shape: tuple[int, ...], strides: tuple[int, ...], axes: tuple[int,
         return None
     first, last = moving.index(kept[0]), moving.index(kept[-1]) + 1
     blocks = [math.prod(shape[axis] for axis in part) for part in (moving[:first], kept, moving[last:])]
-    if last - first != len(kept) or max(blocks[0], blocks[2]) > 65536:
+    if last - first != len(kept) or blocks[0] > _LONG_SUM or blocks[2] > 16 * _LONG_SUM:
         return None
     return order, blocks, tuple(1 if axis in axes else size for axis, size in enumerate(shape))
 
@@ -86,6 +87,10 @@ def sum_along(x: Array, axes: tuple[int, ...]) -> Array:
     if type(x) is not np.ndarray:
         return x.sum(axis=axes, keepdims=True)
     if x.size < 64 or x.dtype not in _BLAS_TYPES or not (plan := _plan_sum(x.shape, x.strides, axes)):
+        # NumPy sums a whole array in pairs, which is accurate, but rows one after another, which drifts.
+        drifts = x.size > _LONG_SUM and (len(axes) < x.ndim or not x.flags.forc)
+        if x.dtype.kind == "f" and (drifts or x.itemsize == 2):
+            return np.add.reduce(x, axis=axes, keepdims=True, dtype=np.float64).astype(x.dtype)
         return np.add.reduce(x, axis=axes, keepdims=True)
     order, (outer, kept, inner), shape = plan
     x = x.transpose(order)
