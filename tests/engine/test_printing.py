@@ -1,6 +1,9 @@
 """A few reprs, spelt out. `snippets.py` compares many more with PyTorch's."""
 
+import numpy as np
 import pytest
+
+import tinygrad_edu
 
 PRINTED = {
     "t.tensor([1.5, -200.25])": "tensor([   1.5000, -200.2500])",
@@ -24,10 +27,6 @@ def test_repr(t, expression):
 
 
 def test_random_tensors_print_as_pytorchs_do(torch):
-    import numpy as np
-
-    import tinygrad_edu
-
     rng = np.random.default_rng(0)
     for _ in range(300):
         shape = rng.choice([1, 2, 3, 7, 12, 40], rng.integers(0, 4))

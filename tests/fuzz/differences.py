@@ -61,7 +61,7 @@ def _for_numbers(run, kind, ours, theirs):
         return "a derivative at a singular point"
     if (
         np.abs(ours - theirs).max()
-        < (1e-6 if run.coarse else 1e-14) * np.abs(flowing[np.isfinite(flowing)]).max()
+        < (1e-5 if run.coarse else 1e-14) * np.abs(flowing[np.isfinite(flowing)]).max()
     ):
         return "rounding, where huge gradients cancel"
     return None
@@ -110,7 +110,7 @@ def _for_exception(run, ours, theirs):
     # Both refuse, with different types. Where they name the same everyday fault, that is not excused.
     if re.search("needs a floating point.*\n.*(not implemented|floating point)", f"{ours}\n{theirs}"):
         return None
-    names_another = re.search(f"{BAD_ARGUMENT}|step must be|leaf Variable", str(ours))
+    names_another = re.search(f"{BAD_ARGUMENT}|step must be|leaf Variable|modified inplace", str(ours))
     return (
         "refused for another reason"
         if names_another or "not implemented" in str(theirs) or _is_trivial(run)

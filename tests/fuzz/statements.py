@@ -120,7 +120,11 @@ INDEXING = [
 PRODUCTS = [
     *["{x} @ {right}"] * 5,
     *["{x} @ {y}", "{matrix}.mm({right})", "{x}.bmm({right})", "{matrix}.mv({vector})"],
-    *["{x}.dot({vector})", "torch.outer({vector}, {vector})", "torch.cdist({matrix}, {like}, 2)"],
+    *[
+        "{x}.dot({vector})",
+        "torch.outer({vector}, {vector})",
+        "torch.cdist({matrix}, {like}, 2, 'donot_use_mm_for_euclid_dist')",
+    ],
     *["torch.addmm({vector}, {square}, {like}, beta={count}, alpha=2)"],
     *["torch.einsum({einsum}){copied}"] * 3,
     *_each("torch.linalg.@({square}){copied}", "inv det pinv"),

@@ -14,6 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Mode(threading.local):
+    """The settings of the current thread."""
+
     def __init__(self) -> None:
         self.grad_enabled = True
         self.detect_anomaly = False
