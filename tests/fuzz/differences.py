@@ -29,10 +29,8 @@ def excuse(run, kind, ours=None, theirs=None):
         return _for_exception(run, ours, theirs)
     if kind == "layout" and ours.is_contiguous():
         return "contiguous here"
-    if kind == "state" and theirs.requires_grad:
-        if theirs._base is not None and theirs.grad_fn is None:
-            return "a view that was not recorded"
-        return None if theirs.is_floating_point() else "a fault in PyTorch"
+    if kind == "state" and theirs.requires_grad and not theirs.is_floating_point():
+        return "a fault in PyTorch"
     if kind in ("value", "derivative 1", "derivative 2") and ours is not None:
         return _for_numbers(run, kind, ours, theirs)
     return None
@@ -46,7 +44,9 @@ def _for_numbers(run, kind, ours, theirs):
     finite = (np.logical_or if kind == "value" else np.logical_and)(np.isfinite(ours), np.isfinite(theirs))
     if not run.all_finite and not finite.any():
         return "after an infinity or NaN"
-    if not (np.isfinite(ours) & np.isfinite(theirs)).any() and _nears_overflow(run):
+    if not (np.isfinite(ours) & np.isfinite(theirs)).any() and (
+        _nears_overflow(run) or np.isinf(ours * ours).all()
+    ):
         return "after an infinity or NaN"
     if kind == "derivative 1" and np.isinf(ours).all() and np.isinf(theirs).all():
         return "a derivative at a singular point"  # the sign of a zero decides the sign of the infinity

@@ -10,7 +10,15 @@ POINTWISE = [
     *_each("torch.@({x})", "tanh atanh erf relu sigmoid neg square reciprocal floor ceil trunc round sign"),
     *_each("{x}.@()", "isnan isinf isfinite logical_not bitwise_not logit nan_to_num clone contiguous"),
     *_each("{x}.@()", "float double long int bool byte detach"),
-    *["-{x}", "abs({x})", "~{x}", "{x}.data", "{x}.to({dtype})", "{x}.type_as({y})"],
+    *[
+        "-{x}",
+        "abs({x})",
+        "~{x}",
+        "{x}.data",
+        "{x}.detach().requires_grad_()",
+        "{x}.to({dtype})",
+        "{x}.type_as({y})",
+    ],
     *["{x}.round(decimals=1)", "{x}.logit(0.1)", "{x}.nan_to_num(1, 2, -3)", "{x} ** {power}"],
     *_each("{x} @ {operand}", "+ - * / + - * / // % ** < <= > >= == != & | ^"),
     *_each("{number} @ {x}", "+ - * / // % ** < =="),
@@ -154,7 +162,7 @@ WRITES = [
     *["{x}[{basic_index}] = {part}", "{x}[{index}] = {part}", "{x}[{index}] += {part}"] * 4,
     *["{x}[{position_0}][...] = {number}", "{x}[{x} > 0] = {number}", "{x}[{basic_index}].mul_({part})"],
     *["with torch.no_grad(): {x} -= {smaller}", "with torch.no_grad(): {x}[{index}] = {part}"],
-    *["{x}.detach().mul_(2)", "{x}.requires_grad_()"],
+    "{x}.detach().mul_(2)",
 ]
 
 FAMILIES = [POINTWISE, POINTWISE, REDUCTIONS, REDUCTIONS, VIEWS, VIEWS, INDEXING, PRODUCTS, WRITES, WRITES]

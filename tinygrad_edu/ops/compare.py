@@ -148,7 +148,7 @@ def isclose(
 ) -> Tensor:
     """Where |input - other| <= atol + rtol * |other|."""
     same_dtype("isclose", input, other)
-    return constant(np.isclose, input, other, rtol, atol, equal_nan)
+    return constant(np.isclose, input, other, rtol, atol, equal_nan).contiguous()
 
 
 def allclose(

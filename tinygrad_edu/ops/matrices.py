@@ -97,7 +97,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 def inv(A: Tensor) -> Tensor:
     """The inverse of a square matrix."""
     identity = np.eye(matrices_only(A, "inv").shape[-1], dtype=A._array.dtype)
-    return named("LinalgInvExBackward0", Solve().apply(A, identity))
+    return named("LinalgInvExBackward0", Solve().apply(A.clone(), identity))  # A may then be updated in place
 
 
 @torch_keywords

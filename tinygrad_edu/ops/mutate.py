@@ -95,6 +95,8 @@ def fill_(self: Tensor, value: Operand) -> Tensor:
         raise RuntimeError(
             f"fill_ only supports a 0-dimension value tensor, but got {value.ndim} dimensions."
         )
+    if is_tensor(value):
+        inplace.check_no_overlap(self)
     fill = value.to(self.dtype) if is_tensor(value) else storable(value, self.dtype)
     return inplace.write(self, (...,), fill, "FillBackward2")
 
