@@ -62,7 +62,7 @@ REDUCTIONS = [
     *_each("{x}.@({dim}, dtype={dtype})", "sum mean prod cumsum softmax"),
     *["{x}.norm({order}, {dims}, {flag})", "{x}.norm({order})", "{x}.diff({count}, {dim})"],
     *["torch.linalg.norm({x})", "torch.linalg.norm({x}, {order}, {dim}, {flag})"],
-    *["torch.linalg.vector_norm({x}, {order}, {dims}, {flag})", "torch.linalg.norm({matrix}, 1)"],
+    *["torch.linalg.vector_norm({x}, {order}, {dims}, {flag})", "torch.linalg.norm({matrix}, 1) * 1"],
     *[
         "{x}.sort(dim={dim}, descending={flag}, stable=True)",
         "{x}.argsort(dim={dim}, stable=True)",

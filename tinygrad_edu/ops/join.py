@@ -13,6 +13,7 @@ from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, is_tensor
 from tinygrad_edu.ops.items import GetItem
+from tinygrad_edu.ops.layout import contiguous_format
 from tinygrad_edu.ops.operands import as_axes, as_axis, as_sizes, convert, tensor_only, torch_keywords
 from tinygrad_edu.ops.views import on_axis
 
@@ -199,7 +200,7 @@ def repeat(input: Tensor, *sizes: Any, repeats: Any = None) -> Tensor:
         )
     pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input.shape, strict=True))
     spaced = input.reshape([n for _, size in pairs for n in (1, size)])
-    tiled = spaced.expand([n for pair in pairs for n in pair]).clone()
+    tiled = spaced.expand([n for pair in pairs for n in pair]).clone(memory_format=contiguous_format)
     return named("RepeatBackward0", tiled.reshape([count * size for count, size in pairs]))
 
 
