@@ -6,6 +6,8 @@ together, which saves NumPy calls, and large ones are updated a block at a time,
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -20,8 +22,11 @@ from tinygrad_edu.mistakes.stepping import StepChecks
 from tinygrad_edu.optim.optimizer import Group, Optimizer, Params
 from tinygrad_edu.tensor import Tensor
 
-_SMALL = 8192  # elements in a parameter that is worth joining to others
+_SMALL = 16384  # elements in a parameter that is worth joining to others
 _BLOCK = 32768  # elements in a block
+
+_form = operator.attrgetter("_array.shape", "_array.dtype")
+_values, _grad_values, _storage = map(operator.attrgetter, ("_array", "_grad._array", "_storage"))
 
 State = SimpleNamespace  # `step` counts from 1; the other attributes are the arrays named by `initial_state`
 
@@ -70,7 +75,7 @@ class ElementwiseOptimizer(Optimizer):
             for part in (params,) if len(set(params)) == len(params) else ([param] for param in params):
                 for bundle in self._bundles(position, part, group):  # a parameter listed twice moves twice
                     quietly().run(bundle.update, self.update, group)
-            mark_written([param._storage for param in params])
+            mark_written(map(_storage, params))
         self._checks.after_step()
         return loss
 
@@ -89,12 +94,9 @@ class ElementwiseOptimizer(Optimizer):
         return bundles
 
     def _fingerprint(self, params: list[Tensor], initial: dict[str, float]) -> list[Any]:
-        found: list[Any] = list(initial)
-        for param in params:
-            found += id(param), param._array.shape, param._array.dtype
-            if initial:
-                found += map(id, self.state[param].values())
-        return found
+        """Everything that the bundles were made from, in a form that is quick to gather and compare."""
+        entries = itertools.chain.from_iterable(map(dict.values, map(self.state.__getitem__, params)))
+        return [*initial, *map(id, params), *map(_form, params), *map(id, entries if initial else ())]
 
 
 class Bundle:
@@ -140,8 +142,8 @@ class Bundle:
         """Run the formula over all the numbers."""
         params: list[Any] = self.params
         if self.parts:
-            values = np.concatenate([param._array for param in params], axis=None, out=self.values)
-            grad = np.concatenate([param._grad._array for param in params], axis=None)
+            values = np.concatenate(list(map(_values, params)), axis=None, out=self.values)
+            grad = np.concatenate(list(map(_grad_values, params)), axis=None)
         else:
             values, grad = params[0]._array.ravel(), params[0]._grad._array.ravel()
         if group["maximize"]:

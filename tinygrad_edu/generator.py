@@ -78,6 +78,8 @@ class Generator:
 
     def double_words(self, count: int) -> Array:
         """64-bit numbers from two words each, the first one high."""
+        if count > 2048:  # NumPy joins words in the same way, and faster, but is slower to start
+            return np.random.Generator(self._twister).integers(0, 2**64, count, np.uint64)
         words = self.words(2 * count)
         return (words[::2] << np.uint64(32)) | words[1::2]
 
@@ -91,6 +93,12 @@ class Generator:
         values = draws.view(np.int64).astype(dtype)
         values *= 2.0**-bits
         return values
+
+    def hits(self, count: int, chance: float) -> Array:
+        """`uniform(count) < chance`, compared as integers."""
+        draws = self.double_words(count)
+        draws &= np.uint64(2**53 - 1)
+        return draws < math.ceil(chance * 2**53)
 
     def integers(self, count: int, low: int, high: int) -> Array:
         """Integers in [low, high): a word modulo the range."""
@@ -156,9 +164,10 @@ class Generator:
 
 def _box_muller(values: Array) -> Array:
     """Turn uniforms into normals in place. In each block of 16, eight give radii and eight give angles."""
-    blocks = values.reshape(-1, 2, 8)
-    radius, angle = np.sqrt(-2 * np.log(1 - blocks[:, 0])), 2 * math.pi * blocks[:, 1]
-    blocks[:, 0], blocks[:, 1] = radius * np.cos(angle), radius * np.sin(angle)
+    halves = values.reshape(-1, 2, 8).swapaxes(0, 1)
+    u, angle = halves.copy()  # NumPy is slow over runs of eight
+    radius, angle = np.sqrt(-2 * np.log(1 - u)), 2 * math.pi * angle
+    halves[0], halves[1] = radius * np.cos(angle), radius * np.sin(angle)
     return values
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.ops.arrays import first_outside, keep_where, product, sum_along
+from tinygrad_edu.ops.arrays import first_outside, keep_where, product, sum_of_rows
 from tinygrad_edu.ops.items import zeros_except
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
@@ -25,16 +25,18 @@ class Linear(Op):
     read_only_for = {0: 1, 1: 0}
 
     def forward(self, x: Array, weight: Array, bias: Array) -> Array:
-        out = product(as_rows(x), weight.T)
+        out = product(x if x.ndim == 2 else as_rows(x), weight.T)
         if bias is not None:
             out += bias
         return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight))
 
     def backward(self, grad: Array, x: Array, weight: Array) -> Array:
-        grad = as_rows(grad)
-        grad_x = product(grad, weight).reshape(x.shape) if self.needs_grad[0] else None
-        grad_weight = product(grad.T, as_rows(x)) if self.needs_grad[1] else None
-        grad_bias = sum_along(grad, (0,))[0] if self.needs_grad[2] else None
+        if x.ndim != 2:  # any leading axes count as one batch
+            grad_x, grad_weight, grad_bias = self.backward(as_rows(grad), as_rows(x), weight)
+            return None if grad_x is None else grad_x.reshape(x.shape), grad_weight, grad_bias
+        grad_x = product(grad, weight) if self.needs_grad[0] else None
+        grad_weight = product(grad.T, x) if self.needs_grad[1] else None
+        grad_bias = sum_of_rows(grad) if self.needs_grad[2] else None
         return grad_x, grad_weight, grad_bias
 
     @property
@@ -45,7 +47,7 @@ class Linear(Op):
 
 def as_rows(x: Array) -> Array:
     """An array as a matrix, with all its leading axes merged."""
-    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -54,7 +56,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if len(weight_shape) != 2 or (bias is not None and bias._array.shape != weight_shape[:1]):
         product = input @ weight.t()
         return product if bias is None else product + bias.expand_as(product)
-    if shape[-1:] != weight_shape[1:]:
+    if not shape or shape[-1] != weight_shape[1]:
         rows = "x".join(map(str, (math.prod(shape[:-1]), *shape[-1:])))
         raise RuntimeError(
             f"mat1 and mat2 shapes cannot be multiplied ({rows} and {weight_shape[1]}x{weight_shape[0]}): the "

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from tinygrad_edu.autograd.op import wrap
 from tinygrad_edu.generator import default_generator
+from tinygrad_edu.ops.arrays import laid_out_like
 from tinygrad_edu.ops.operands import floats_only, tensor_only
 from tinygrad_edu.tensor import Tensor
 
@@ -29,11 +31,11 @@ def _drop(x: Tensor, mask_shape: Sequence[int], p: float, training: bool, inplac
     order = list(range(values.ndim))
     if mask_shape == values.shape and not x.is_contiguous() and 0 not in values.strides:
         order.sort(key=lambda axis: -values.strides[axis])
-    kept = default_generator.uniform(int(np.prod(mask_shape))) < 1 - p
-    kept = kept.reshape([mask_shape[axis] for axis in order]).transpose(np.argsort(order))
+    kept = default_generator.hits(math.prod(mask_shape), 1 - p).reshape([mask_shape[axis] for axis in order])
+    kept = kept.transpose([order.index(axis) for axis in range(len(order))])
     scales = np.empty_like(values, shape=mask_shape)  # laid out like x, which makes the products fast
-    scales[...] = kept
-    scales /= 1 - p
+    scales[...] = laid_out_like(kept, scales)  # bytes are quicker to rearrange than floats
+    scales *= 1 / (1 - p)
     return x.mul_(wrap(scales)) if inplace else x * wrap(scales)
 
 

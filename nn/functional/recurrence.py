@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op, is_traced
-from tinygrad_edu.ops.arrays import filled, keep_where, product
+from tinygrad_edu.ops.arrays import filled, keep_where, product, sum_of_rows
 
 State = tuple[Array, ...]  # (h,), or for an LSTM (h, c); each of shape (batch, hidden)
 
 
 def _sigmoid(x: Array) -> Array:
-    gate = np.tanh(0.5 * x)  # the same function, but tanh is faster than exp and cannot overflow
-    gate *= 0.5
-    gate += 0.5
+    half = np.array(0.5, x.dtype)  # NumPy would convert a Python number at every use
+    gate = np.tanh(half * x)  # the same function, but tanh is faster than exp and cannot overflow
+    gate *= half
+    gate += half
     return gate
 
 
@@ -31,13 +32,15 @@ class Recurrence(Op):
     gates = 1
     only_adds = True  # the cell uses its two maps only as their sum
 
-    def by_gate(self, weight: Array) -> Array:
-        """A weight as a stack of matrices, one for each gate."""
-        return weight.reshape(self.gates, -1, weight.shape[1])
+    def by_gate(self, array: Array, *shape: int) -> Array:
+        """Reshape to this shape for each gate. A cell with a single gate has no axis for it."""
+        return array.reshape(shape if self.gates == 1 else (self.gates, *shape))
 
     def back_through(self, grad: Array, weight: Array) -> Array:
         """The gradient of a linear map's input, from that of its gates."""
-        return product(grad[0], weight) if self.gates == 1 else (grad @ self.by_gate(weight)).sum(axis=0)
+        if self.gates == 1:
+            return product(grad, weight)
+        return (grad @ weight.reshape(self.gates, -1, weight.shape[1])).sum(0)
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
         """The next state, and what `step_back` will need."""
@@ -51,20 +54,19 @@ class Recurrence(Op):
         """Every step's h, starting with the given one; every step's memo; and the last state."""
         steps, (batch, width), size = len(x) if x.ndim == 3 else 1, x.shape[-2:], w_hh.shape[1]
         # The input's part does not wait for the step before, so one product covers all the steps.
-        from_inputs = product(x.reshape(steps * batch, width), self.by_gate(w_ih).mT)
+        from_inputs = product(x.reshape(steps * batch, width), self.by_gate(w_ih, size, width).mT)
         inner_bias = None
         if b_ih is not None:
-            from_inputs += (b_ih + b_hh if self.only_adds else b_ih).reshape(self.gates, 1, size)
-            inner_bias = None if self.only_adds else b_hh.reshape(self.gates, 1, size)
-        from_inputs = from_inputs.reshape(self.gates, steps, batch, size)
-        recurrent = self.by_gate(w_hh).mT
+            from_inputs += self.by_gate(b_ih + b_hh if self.only_adds else b_ih, 1, size)
+            inner_bias = None if self.only_adds else self.by_gate(b_hh, 1, size)
+        recurrent = self.by_gate(w_hh, size, size).mT
         recurrent = recurrent.copy() if steps > 4 else recurrent  # a product is faster without the transpose
         outputs, memos = [state[0]], []
         for t in range(steps):
-            from_hidden = state[0] @ recurrent
+            from_hidden = product(state[0], recurrent)
             if inner_bias is not None:
                 from_hidden += inner_bias
-            state, memo = self.step(from_inputs[:, t], from_hidden, state)
+            state, memo = self.step(from_inputs[..., t * batch : (t + 1) * batch, :], from_hidden, state)
             outputs.append(state[0])
             memos.append(memo)
         return outputs, memos, state
@@ -94,18 +96,18 @@ class Recurrence(Op):
             hidden_grads.append(grad_hidden)
 
         # The weights were the same at every step, so their gradients are sums over the steps.
-        grad_input = _joined(input_grads[::-1], axis=1)
-        grad_hidden = grad_input if self.only_adds else _joined(hidden_grads[::-1], axis=1)
+        grad_input = _joined(input_grads[::-1])
+        grad_hidden = grad_input if self.only_adds else _joined(hidden_grads[::-1])
         grad_x = self.back_through(grad_input, w_ih).reshape(x.shape) if self.needs_grad[0] else None
         grad_w_ih = product(grad_input.mT, x.reshape(-1, x.shape[-1])).reshape(w_ih.shape)
-        grad_w_hh = product(grad_hidden.mT, _joined(outputs[:-1], axis=0)).reshape(w_hh.shape)
+        grad_w_hh = product(grad_hidden.mT, _joined(outputs[:-1])).reshape(w_hh.shape)
         grad_b_ih = _total(grad_input)
         grad_b_hh = grad_b_ih if self.only_adds else _total(grad_hidden)
         return grad_x, grad_w_ih, grad_w_hh, grad_b_ih, grad_b_hh, grad_h, grad_c[0] if grad_c else None
 
 
-def _joined(steps: list[Array], axis: int) -> Array:
-    return steps[0] if len(steps) == 1 else np.concatenate(steps, axis)
+def _joined(steps: list[Array]) -> Array:
+    return steps[0] if len(steps) == 1 else np.concatenate(steps, -2)
 
 
 def _stacked(*gates: Array) -> Array:
@@ -113,7 +115,8 @@ def _stacked(*gates: Array) -> Array:
 
 
 def _total(grad: Array) -> Array:
-    return (filled(grad.shape[1], 1, grad.dtype) @ grad).reshape(-1)  # the sum over steps and batch
+    """The sum over steps and batch."""
+    return sum_of_rows(grad) if grad.ndim == 2 else (filled(grad.shape[1], 1, grad.dtype) @ grad).reshape(-1)
 
 
 class TanhRnn(Recurrence):
@@ -123,11 +126,11 @@ class TanhRnn(Recurrence):
     """
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
-        h = np.tanh(from_input[0] + from_hidden[0])
+        h = np.tanh(from_input + from_hidden)
         return (h,), h
 
     def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        grad_sum = (grad_state[0] * (1 - memo * memo))[None]
+        grad_sum = grad_state[0] * (1 - memo * memo)
         return grad_sum, grad_sum, (None,)
 
 
@@ -138,11 +141,11 @@ class ReluRnn(Recurrence):
     """
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
-        h = np.maximum(from_input[0] + from_hidden[0], 0)
+        h = np.maximum(from_input + from_hidden, 0)
         return (h,), h
 
     def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        grad_sum = keep_where(memo != 0, grad_state[0])[None]
+        grad_sum = keep_where(memo != 0, grad_state[0])
         return grad_sum, grad_sum, (None,)
 
 
@@ -174,12 +177,15 @@ class Lstm(Recurrence):
             memo,
         )
         grad_c = grad_c + grad_h * (read - h * squashed)
-        grad_write = grad_c * written * (1 - write)
-        grad_forget = grad_c * remembered * (1 - forget)
-        grad_candidate = grad_c * (write - written * candidate)
-        grad_read = grad_h * h * (1 - read)
+        grad_c_before = grad_c * forget
+        grad_written = grad_c * write
+        grad_candidate = grad_written - grad_written * candidate * candidate
+        # A sigmoid's slope is gate * (1 - gate), and each product already holds the gate once.
+        grad_write = (grad_c - grad_written) * written
+        grad_forget = (grad_c - grad_c_before) * remembered
+        grad_read = (grad_h - grad_h * read) * h
         grad_sums = _stacked(grad_write, grad_forget, grad_candidate, grad_read)
-        return grad_sums, grad_sums, (None, grad_c * forget)
+        return grad_sums, grad_sums, (None, grad_c_before)
 
 
 class Gru(Recurrence):

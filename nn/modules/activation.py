@@ -8,6 +8,7 @@ from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.modules.settings import changed, listed
 from tinygrad_edu.nn.parameter import new_parameter
+from tinygrad_edu.ops.activations import relu
 from tinygrad_edu.tensor import Tensor
 
 
@@ -33,7 +34,7 @@ class ReLU(_MayWorkInPlace):
     """max(input, 0)"""
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.relu(input, self.inplace)
+        return input.relu_() if self.inplace else relu(input)
 
 
 class LeakyReLU(_MayWorkInPlace):

@@ -5,10 +5,12 @@ The formulas are in `functional/recurrence.py`.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import operator
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tinygrad_edu.nn import functional as F
@@ -25,6 +27,11 @@ from tinygrad_edu.tensor import Tensor
 
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _NONLINEARITIES: dict[str, type[Recurrence]] = {"tanh": TanhRnn, "relu": ReluRnn}
+
+
+@functools.cache
+def _weights_getter(suffix: str) -> Callable[[Module], Any]:
+    return operator.attrgetter(*(name + suffix for name in _WEIGHTS))
 
 
 class _Recurrent(Module):
@@ -68,7 +75,7 @@ class _Recurrent(Module):
         if given is None:
             return [x.new_zeros(shape) for _ in range(count)]
         state = list(given) if count == 2 else [given]
-        if len(state) != count or any(tensor_only(part)._array.shape != shape for part in state):
+        if len(state) != count or not tensor_only(state[0])._array.shape == state[-1]._array.shape == shape:
             raise RuntimeError(
                 f"Expected {'(h, c), each of' if count == 2 else 'hidden'} size {shape}, got "
                 f"{' and '.join(str(list(part.shape)) for part in state)}. A state never has the batch first."
@@ -76,8 +83,8 @@ class _Recurrent(Module):
         return state
 
     def _run(self, x: Tensor, state: Sequence[Tensor], suffix: str = "") -> Tensor:
-        weights = [getattr(self, name + suffix) for name in _WEIGHTS]
-        same_dtype(type(self).__name__, x, weights[0], *state)
+        weights = _weights_getter(suffix)(self)
+        same_dtype("a recurrent layer", x, weights[0], *state)
         return self.recurrence().apply(x, *weights, state[0], state[1] if len(state) == 2 else None)
 
 

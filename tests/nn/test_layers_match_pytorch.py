@@ -169,7 +169,8 @@ def test_packed_sequences(torch, kind):
         "xavier_normal_",
         "kaiming_uniform_",
         "kaiming_normal_",
-        "orthogonal_", "trunc_normal_",
+        "orthogonal_",
+        "trunc_normal_",
     ],
 )
 @pytest.mark.parametrize("shape", [(3, 4), (9, 2, 3)])

@@ -15,7 +15,9 @@ from tinygrad_edu.autograd.storage import Storage
 def _numpy_context(reaction: Any) -> Callable[[], contextvars.Context]:
     context = contextvars.Context()
     context.run(np.seterr, all=reaction, under="ignore")
-    context.run(np.setbufsize, 2048)  # with the default, broadcasting copies rows that are long enough as they are
+    context.run(
+        np.setbufsize, 2048
+    )  # with the default, broadcasting copies rows that are long enough as they are
     return context.copy
 
 

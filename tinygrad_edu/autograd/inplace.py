@@ -90,7 +90,7 @@ def update(target: Tensor, function: Callable[..., Tensor], *args: Any, **kwargs
         target._storage.blowup = result._storage.blowup
         replace_node(target, result._node)
         mark_written((target._storage,))
-    if (node := result._node) is not None and node is not before._node:
+    if (node := result._node) is not None and node is not before._node and -1 in node.saves:
         node.storages[-1] = target._storage  # from now on, a write to the target is a write to its result
         node.written_at = target._storage.written_at  # type: ignore[attr-defined]
     return target

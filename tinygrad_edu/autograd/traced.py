@@ -27,15 +27,19 @@ from tinygrad_edu.ops import (
     scan,
     views,
 )
+from tinygrad_edu.ops.operands import promote
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
 
+_NUMPY_VALUES = (np.ndarray, np.generic)
+
+
 def _unwrap(value: Any) -> Any:
     if type(value) is Traced:
         return value.tensor
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _NUMPY_VALUES):
         return wrap(np.asarray(value))
     return value
 
@@ -67,9 +71,9 @@ def _expand_dims(x: Tensor, axis: Any) -> Tensor:
 
 
 _RECORDED: dict[Any, Callable[..., Tensor]] = {
-    np.add: arithmetic.add,
-    np.subtract: arithmetic.sub,
-    np.multiply: arithmetic.mul,
+    np.add: lambda a, b: arithmetic.Add().apply(*promote(a, b)),
+    np.subtract: arithmetic.subtract,
+    np.multiply: lambda a, b: arithmetic.Mul().apply(*promote(a, b)),
     np.divide: arithmetic.divide,
     np.negative: arithmetic.neg,
     np.power: powers.pow,
@@ -190,6 +194,20 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
             "create_graph=True cannot follow a value that backward turns into an ndarray"
         )
 
+    # The commonest operators skip NumPy's dispatch, which costs more than a small op does.
+
+    def __add__(self, other: Any) -> Any:
+        return _dispatch(np.add, (self, other), {})
+
+    def __sub__(self, other: Any) -> Any:
+        return _dispatch(np.subtract, (self, other), {})
+
+    def __rsub__(self, other: Any) -> Any:
+        return _dispatch(np.subtract, (other, self), {})
+
+    def __mul__(self, other: Any) -> Any:
+        return _dispatch(np.multiply, (self, other), {})
+
     def __getitem__(self, index: Any) -> Traced:
         parts = index if isinstance(index, tuple) else (index,)
         arrays = [part for part in parts if isinstance(part, np.ndarray | list)]
@@ -214,7 +232,7 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def ndim(self) -> int:
-        return self.tensor.ndim
+        return self.tensor._array.ndim
 
     @property
     def size(self) -> int:
@@ -226,7 +244,7 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Any:
-        return np.transpose(self)
+        return Traced(views.Permute(range(self.ndim)[::-1]).apply(self.tensor))
 
     @property
     def mT(self) -> Any:

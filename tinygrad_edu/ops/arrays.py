@@ -11,6 +11,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 
 _FEW = 512  # below this many elements, the cost of a NumPy call matters more than its loop
+_RUN = 32768  # elements in a shared constant array
 _LONG_SUM = 4096  # adding more float32 rows than this one after another loses digits that matter
 _BLAS_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -19,7 +20,7 @@ _BLAS_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 np.empty(31 << 20, np.uint8)
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=64)
 def filled(length: int, value: float, dtype: np.dtype[Any]) -> Array:
     """np.full(length, value, dtype), shared and read-only. For short lengths."""
     array = np.full(length, value, dtype)
@@ -27,23 +28,24 @@ def filled(length: int, value: float, dtype: np.dtype[Any]) -> Array:
     return array
 
 
-def in_memory_order(x: Array) -> Array | None:
-    """A flat view of an array whose elements lie side by side in any order of axes, or else None."""
-    flat = x.ravel("K")
-    return None if flat.base is None else flat
-
-
 def at_least(x: Array, floor: float) -> Array:
     """np.maximum(x, floor). NumPy vectorises that only against an array."""
-    if x.size < _FEW or (flat := in_memory_order(x)) is None:
+    size = x.size
+    if size <= _RUN and x.flags.c_contiguous:
+        return np.maximum(x, _floors(x.shape, floor, x.dtype))
+    if (flat := x.ravel("K")).base is None or size <= _FEW:  # ravel had to copy: the elements have gaps
         return np.maximum(x, floor)
     out = np.empty_like(x)
-    target, width = out.ravel("K"), min(x.size, 8192)
-    floors, whole = filled(8192, floor, x.dtype), x.size - x.size % width
-    np.maximum(flat[:whole].reshape(-1, width), floors[:width], out=target[:whole].reshape(-1, width))
-    if whole < x.size:
-        np.maximum(flat[whole:], floors[: x.size - whole], out=target[whole:])
+    target, floors, whole = out.ravel("K"), filled(_RUN, floor, x.dtype), size - size % _RUN
+    if whole:
+        np.maximum(flat[:whole].reshape(-1, _RUN), floors, out=target[:whole].reshape(-1, _RUN))
+    np.maximum(flat[whole:], floors[: size - whole], out=target[whole:])
     return out
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _floors(shape: tuple[int, ...], floor: float, dtype: np.dtype[Any]) -> Array:
+    return filled(_RUN, floor, dtype)[: math.prod(shape)].reshape(shape)
 
 
 def keep_where(mask: Array, x: Array) -> Array:
@@ -86,19 +88,27 @@ def sum_along(x: Array, axes: tuple[int, ...]) -> Array:
     """x.sum(axes, keepdims=True). Over rows or columns, a product with ones is many times faster."""
     if type(x) is not np.ndarray:
         return x.sum(axis=axes, keepdims=True)
-    if x.size < 64 or x.dtype not in _BLAS_TYPES or not (plan := _plan_sum(x.shape, x.strides, axes)):
+    if x.size < 256 or x.dtype not in _BLAS_TYPES or not (plan := _plan_sum(x.shape, x.strides, axes)):
         # NumPy sums a whole array in pairs, which is accurate, but rows one after another, which drifts.
         drifts = x.size > _LONG_SUM and (len(axes) < x.ndim or not x.flags.forc)
         if x.dtype.kind == "f" and (drifts or x.itemsize == 2):
             return np.add.reduce(x, axis=axes, keepdims=True, dtype=np.float64).astype(x.dtype)
         return np.add.reduce(x, axis=axes, keepdims=True)
     order, (outer, kept, inner), shape = plan
-    x = x.transpose(order)
+    if not x.flags.c_contiguous:
+        x = x.transpose(order)
     if inner > 1 or outer == 1:
         x = x.reshape(outer * kept, inner).dot(filled(inner, 1, x.dtype))
     if outer > 1:
         x = filled(outer, 1, x.dtype).dot(x.reshape(outer, kept))
     return x.reshape(shape)
+
+
+def sum_of_rows(x: Array) -> Array:
+    """x.sum(axis=0), for a matrix."""
+    if type(x) is np.ndarray and len(x) <= _LONG_SUM and x.itemsize > 2:
+        return filled(len(x), 1, x.dtype).dot(x)
+    return sum_along(x, (0,)).reshape(x.shape[1])
 
 
 def dot_along(a: Array, b: Array, axes: tuple[int, ...]) -> Array:

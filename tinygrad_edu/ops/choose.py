@@ -9,7 +9,7 @@ import numpy as np
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
-from tinygrad_edu.ops.arrays import keep_where
+from tinygrad_edu.ops.arrays import at_least, keep_where
 from tinygrad_edu.ops.operands import (
     Operand,
     as_operand,
@@ -79,7 +79,7 @@ class Clamp(Pointwise):
     """
 
     def forward(self, x: Array, low: Array, high: Array) -> Array:
-        raised = x if low is None else np.maximum(x, low)
+        raised = x if low is None else np.maximum(x, low) if isinstance(low, np.ndarray) else at_least(x, low)
         return raised if high is None else np.minimum(raised, high)
 
     def backward(self, grad: Array, x: Array, low: Array, high: Array) -> Array:
@@ -138,16 +138,19 @@ def minimum(input: Tensor, other: Tensor) -> Tensor:
     return smaller(tensor_only(input), tensor_only(other))
 
 
+def _bound(bound: Operand | None, dtype: dtypes.dtype) -> Any:
+    return None if bound is None else as_operand(bound, dtype) if is_tensor(bound) else storable(bound, dtype)
+
+
 @torch_keywords
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """Limit each element to the range from `min` to `max`. Either may be left out."""
     if min is None and max is None:
         raise RuntimeError("clamp: At least one of 'min' or 'max' must not be None")
-    dtype = result_type(tensor_only(input), *(bound for bound in (min, max) if bound is not None))
-    low, high = (
-        None if bound is None else as_operand(bound, dtype) if is_tensor(bound) else storable(bound, dtype)
-        for bound in (min, max)
-    )
+    dtype = tensor_only(input).dtype
+    if not dtype.is_floating_point or is_tensor(min) or is_tensor(max):
+        dtype = result_type(input, *(bound for bound in (min, max) if bound is not None))
+    low, high = _bound(min, dtype), _bound(max, dtype)
     result = Clamp().apply(as_operand(input, dtype), low, high)
     return named("ClampBackward0", result) if is_tensor(low) or is_tensor(high) else result
 

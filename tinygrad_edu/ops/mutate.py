@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,7 @@ def in_place(function: Callable[..., Any]) -> Callable[..., Tensor]:
     return method
 
 
-def _update_directly(ufunc: np.ufunc, x: Tensor, other: Any) -> bool:
+def _update_directly(ufunc: Callable[..., Any], x: Tensor, other: Any, alpha: Any = 1) -> bool:
     """Do a plain update of floats, such as a hand-written descent step, with no temporary. Say if it was one."""
     array = x._array
     if is_tensor(other):
@@ -45,21 +46,27 @@ def _update_directly(ufunc: np.ufunc, x: Tensor, other: Any) -> bool:
         return False
     if array.dtype.kind != "f" or 0 in array.strides or inplace.is_recorded(x, other):
         return False
+    if alpha != 1:
+        operand = quietly().run(operator.mul, operand, as_number(alpha))
     quietly().run(ufunc, array, operand, array)
     mark_written((x._storage,))
     return True
 
 
+def _overwrite(old: Any, new: Any, out: Any) -> None:
+    out[...] = new
+
+
 def add_(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
     """self += alpha * other"""
-    if alpha == 1 and _update_directly(np.add, self, other):
+    if _update_directly(np.add, self, other, alpha):
         return self
     return inplace.update(self, arithmetic.add, other, alpha=alpha)
 
 
 def sub_(self: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
     """self -= alpha * other"""
-    if alpha == 1 and _update_directly(np.subtract, self, other):
+    if _update_directly(np.subtract, self, other, alpha):
         return self
     return inplace.update(self, arithmetic.sub, other, alpha=alpha)
 
@@ -80,6 +87,8 @@ def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrite with the values of `other`, broadcast and converted to fit."""
     if not is_tensor(other):
         other = wrap(np.array(as_number(other)))
+    elif _update_directly(_overwrite, self, other):
+        return self
     inplace.check_no_overlap(self, other)
     if other._array.shape != self._array.shape and not fits_into(other._array.shape, self._array.shape):
         raise RuntimeError(
@@ -103,6 +112,8 @@ def fill_(self: Tensor, value: Operand) -> Tensor:
 
 def zero_(self: Tensor) -> Tensor:
     """Set every element to zero."""
+    if _update_directly(_overwrite, self, 0):
+        return self
     return inplace.write(self, (...,), 0, "ZeroBackward0")
 
 

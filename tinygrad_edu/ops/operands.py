@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = "Tensor | float"
 Dims: TypeAlias = int | Sequence[int] | None
+_SEQUENCES = (tuple, list)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -74,30 +75,34 @@ def tensor_only(x: Any) -> Tensor:
 
 def floating(x: Tensor) -> Tensor:
     """Integers and bools as the default float type, for a function such as exp."""
-    return x if tensor_only(x)._array.dtype.kind == "f" else convert(x, dtypes.get_default_dtype())
+    if is_tensor(x) and x._array.dtype.kind == "f":
+        return x
+    return convert(tensor_only(x), dtypes.get_default_dtype())
 
 
 def floats_only(x: Tensor, name: str, error: type[Exception] = RuntimeError) -> Tensor:
     """Refuse integers and bools, for a function that PyTorch does not convert them for."""
-    if tensor_only(x)._array.dtype.kind != "f":
-        raise error(f"{name}() needs a floating point tensor, but got {x.dtype}. Convert it with .float().")
-    return x
+    if is_tensor(x) and x._array.dtype.kind == "f":
+        return x
+    raise error(
+        f"{name}() needs a floating point tensor, but got {tensor_only(x).dtype}. Convert it with .float()."
+    )
 
 
 def no_bools(x: Tensor, name: str, error: type[Exception] = NotImplementedError) -> Tensor:
     """Refuse a bool tensor."""
-    if tensor_only(x)._array.dtype.kind == "b":
-        raise error(
-            f"{name}() is not supported for a bool tensor. Use ~, & or |, or convert it with .float()."
-        )
-    return x
+    if is_tensor(x) and x._array.dtype.kind != "b":
+        return x
+    tensor_only(x)
+    raise error(f"{name}() is not supported for a bool tensor. Use ~, & or |, or convert it with .float().")
 
 
 def same_dtype(name: str, first: Tensor, *others: Tensor | None) -> None:
     """Refuse mixed dtypes, for a function such as matmul that does not promote them."""
     dtype = tensor_only(first)._array.dtype
     for other in others:
-        if other is not None and tensor_only(other)._array.dtype != dtype:
+        if other is not None and not (is_tensor(other) and other._array.dtype == dtype):
+            tensor_only(other)
             raise RuntimeError(
                 f"{name}: the operands must have the same dtype, but got {first.dtype} and {other.dtype}. "
                 "Data from NumPy is usually float64, and layers are float32: convert the data with .float()."
@@ -106,6 +111,8 @@ def same_dtype(name: str, first: Tensor, *others: Tensor | None) -> None:
 
 def as_number(value: Any) -> Any:
     """A Python number, from one of those, a NumPy scalar or a 0-d tensor."""
+    if type(value) is float or type(value) is int:
+        return value
     if isinstance(value, np.generic) or (is_tensor(value) and value.ndim == 0):
         value = value.item()
     if not isinstance(value, int | float):
@@ -193,7 +200,7 @@ def as_axes(dim: Dims, ndim: int) -> tuple[int, ...]:
     """The axes that a reduction covers. None, or an empty list, means all of them."""
     if dim is None:
         return tuple(range(ndim))
-    if not isinstance(dim, tuple | list):
+    if not isinstance(dim, _SEQUENCES):
         axes: tuple[int, ...] = (as_axis(cast(int, dim), ndim),)
     else:
         axes = tuple([as_axis(each, ndim) for each in dim]) or tuple(range(ndim))
@@ -212,7 +219,7 @@ def keepdim_error(keepdim: Any) -> TypeError:
 
 def as_sizes(sizes: Sequence[Any]) -> tuple[int, ...]:
     """Sizes given either as `f(2, 3)` or as `f((2, 3))`."""
-    if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
+    if len(sizes) == 1 and isinstance(sizes[0], _SEQUENCES):
         sizes = sizes[0]
     return tuple(map(operator.index, sizes))
 

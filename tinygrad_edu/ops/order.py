@@ -21,8 +21,8 @@ from tinygrad_edu.ops.operands import (
     tensor_only,
     torch_keywords,
 )
-from tinygrad_edu.ops.reduce import amax, amin, nonempty_axes
-from tinygrad_edu.ops.views import on_axis
+from tinygrad_edu.ops.reduce import Amax, Amin, amax, nonempty_axes
+from tinygrad_edu.ops.views import Reshape, on_axis
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -52,14 +52,16 @@ def _pick(name: str, x: Tensor, dim: int, find: Callable[[Array, int], Array], k
     indices = wrap(positions)
     values = Gather(axis).apply(source, indices)
     if not keepdim or (source is not x and positions.size):
-        values, indices = values.squeeze(axis), wrap(positions.squeeze(axis), indices._storage)
+        indices = wrap(positions.squeeze(axis), indices._storage)
+        values = Reshape(indices._array.shape).apply(values)
     result = ValuesAndIndices(named(f"{name.title()}Backward0", values), indices)
     result.function = name
     return result
 
 
 def _extreme(name: str, x: Tensor, dim: Any, keepdim: bool, find: Any) -> Any:
-    nonempty_axes(x, (dim,), name)
+    if not tensor_only(x)._array.size:
+        nonempty_axes(x, (dim,), name)
     return _pick(name, x, dim, lambda values, axis: find(values, axis, keepdims=True), keepdim)
 
 
@@ -69,7 +71,7 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor 
     if is_tensor(dim) or other is not None:
         return maximum(input, dim if other is None else other)
     if dim is None:
-        return named("MaxBackward1", amax(input))
+        return named("MaxBackward1", Amax(nonempty_axes(input, None, "max"), False).apply(input))
     return _extreme("max", input, dim, keepdim, np.ndarray.argmax)
 
 
@@ -79,7 +81,7 @@ def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor 
     if is_tensor(dim) or other is not None:
         return minimum(input, dim if other is None else other)
     if dim is None:
-        return named("MinBackward1", amin(input))
+        return named("MinBackward1", Amin(nonempty_axes(input, None, "min"), False).apply(input))
     return _extreme("min", input, dim, keepdim, np.ndarray.argmin)
 
 
@@ -105,6 +107,11 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
 
 def _ranking(values: Array, axis: int, descending: bool) -> Array:
     """A stable argsort in either direction. NaN counts as the largest value."""
+    if values.shape[axis] > 64:  # an unstable sort is several times faster, and the same if nothing ties
+        order = values.argsort(axis)
+        ordered = np.moveaxis(np.take_along_axis(values, order, axis), axis, 0)
+        if (ordered[:-1] < ordered[1:]).all():
+            return np.flip(order, axis) if descending else order
     if not descending:
         return values.argsort(axis, kind="stable")
     return values.shape[axis] - 1 - np.flip(np.flip(values, axis).argsort(axis, kind="stable"), axis)

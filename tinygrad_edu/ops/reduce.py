@@ -47,7 +47,7 @@ class Reduction(Op):
 
     def count(self, shape: tuple[int, ...]) -> int:
         """How many elements go into each result."""
-        return math.prod([shape[axis] for axis in self.axes])
+        return math.prod(map(shape.__getitem__, self.axes))
 
 
 class Sum(Reduction):
