@@ -18,7 +18,8 @@ LAYERS = [
     "zoo",
 ]
 LAYER_OF = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
-ASSEMBLERS = {"tinygrad_edu", "tinygrad_edu.__main__"}  # these reach up, to put the public names together
+# These reach up, to put the public names together. autograd does so only for PyTorch's old name, Variable.
+ASSEMBLERS = {"tinygrad_edu", "tinygrad_edu.__main__", "tinygrad_edu.autograd"}
 
 
 def module_name(path):

@@ -16,7 +16,7 @@ from tinygrad_edu.ops import activations
 from tinygrad_edu.ops.activations import Sigmoid
 from tinygrad_edu.ops.arrays import at_least, keep_where
 from tinygrad_edu.ops.elementary import Erf
-from tinygrad_edu.ops.operands import floats_only, tensor_only
+from tinygrad_edu.ops.operands import floats_only, same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
 
 
@@ -211,7 +211,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
 
     def clamp(x: Tensor) -> Tensor:
         return named(
-            "HardtanhBackward0", x.where((x > min_val) & (x < max_val), x.detach().clamp(min_val, max_val))
+            "HardtanhBackward0", x.detach().clamp(min_val, max_val).where((x <= min_val) | (x >= max_val), x)
         )
 
     return _activate(clamp, input, inplace, "hardtanh")
@@ -224,6 +224,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """A leaky ReLU whose slope, one in all or one for each channel, is learned."""
+    same_dtype("prelu", input, weight)
     slope = weight.reshape(()) if weight.numel() == 1 else weight.reshape(-1, *[1] * (input.ndim - 2))
     return named("PreluKernelBackward0", input.where(input > 0, slope * input))
 

@@ -28,7 +28,8 @@ def attention_weights(
         return scores.softmax(-1)
     if not fits_into(mask.shape, scores.shape) or mask.dtype.itemsize > scores.dtype.itemsize:
         raise RuntimeError(
-            f"a {mask.dtype} mask of shape {list(mask.shape)} does not fit {scores.dtype} scores of shape {list(scores.shape)}"
+            f"a {mask.dtype} mask of shape {list(mask.shape)} "
+            f"does not fit {scores.dtype} scores of shape {list(scores.shape)}"
         )
     empty = (mask._array == -np.inf).all(axis=-1, keepdims=True)
     if not (empty_rows_are_zero and empty.any()):

@@ -32,7 +32,9 @@ class LabelLoss(Loss):
 
     def each_row(self, grad: Array) -> Array:
         """The gradient of each row's loss."""
-        return self.each(grad) if self.weights is None else self.each(grad) * self.weights
+        if self.weights is None:
+            return self.each(grad)
+        return keep_where(self.weights != 0, self.each(grad) * self.weights)
 
 
 class NllLoss(LabelLoss):

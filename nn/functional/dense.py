@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.ops.arrays import first_outside, keep_where, product, sum_of_rows
+from tinygrad_edu.ops.arrays import add_to_rows, first_outside, keep_where, product, sum_of_rows
 from tinygrad_edu.ops.items import zeros_except
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
@@ -27,7 +27,7 @@ class Linear(Op):
     def forward(self, x: Array, weight: Array, bias: Array) -> Array:
         out = product(x if x.ndim == 2 else as_rows(x), weight.T)
         if bias is not None:
-            out += bias
+            add_to_rows(out, bias)
         return out if x.ndim == 2 else out.reshape(*x.shape[:-1], len(weight))
 
     def backward(self, grad: Array, x: Array, weight: Array) -> Array:
@@ -52,24 +52,27 @@ def as_rows(x: Array) -> Array:
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias"""
-    shape, weight_shape = tensor_only(input)._array.shape, weight._array.shape
-    if len(weight_shape) != 2 or (bias is not None and bias._array.shape != weight_shape[:1]):
-        product = input @ weight.t()
-        return product if bias is None else product + bias.expand_as(product)
-    if not shape or shape[-1] != weight_shape[1]:
-        rows = "x".join(map(str, (math.prod(shape[:-1]), *shape[-1:])))
-        raise RuntimeError(
-            f"mat1 and mat2 shapes cannot be multiplied ({rows} and {weight_shape[1]}x{weight_shape[0]}): the "
-            f"layer expects {weight_shape[1]} input features, but got {shape[-1] if shape else 'none'} in an input "
-            f"of shape {list(shape)}. Change in_features, or flatten the input first."
-        )
-    dtype = input._array.dtype
-    if dtype is not weight._array.dtype or (bias is not None and dtype is not bias._array.dtype):
+    x, w = tensor_only(input)._array, weight._array
+    if w.ndim != 2 or (bias is not None and bias._array.shape != (len(w),)):
+        plain = input @ weight.t()
+        return plain if bias is None else plain + bias.expand_as(plain)
+    if not x.ndim or x.shape[-1] != w.shape[1]:
+        raise _size_error(x.shape, w.shape)
+    if x.dtype is not w.dtype or (bias is not None and x.dtype is not bias._array.dtype):
         same_dtype("linear", input, weight, bias)
     out = Linear().apply(input, weight, bias)
-    if len(shape) == 2:
+    if x.ndim == 2:
         return named("MmBackward0", out) if bias is None else out
     return named("UnsafeViewBackward0" if bias is None else "ViewBackward0", out)
+
+
+def _size_error(shape: tuple[int, ...], weight: tuple[int, ...]) -> RuntimeError:
+    rows = "x".join(map(str, (math.prod(shape[:-1]), *shape[-1:])))
+    return RuntimeError(
+        f"mat1 and mat2 shapes cannot be multiplied ({rows} and {weight[1]}x{weight[0]}): the layer expects "
+        f"{weight[1]} input features, but got {shape[-1] if shape else 'none'} in an input of shape {list(shape)}. "
+        "Change in_features, or flatten the input first."
+    )
 
 
 class Embedding(Op):

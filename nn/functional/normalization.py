@@ -166,7 +166,8 @@ def layer_norm(
         or any(p is not None and p._array.shape != last for p in (weight, bias))
     ):
         raise RuntimeError(
-            f"layer_norm expects an input whose shape ends in {list(last)}, and weights of that shape, but got {list(shape)}"
+            f"layer_norm expects an input whose shape ends in {list(last)}, "
+            f"and weights of that shape, but got {list(shape)}"
         )
     same_dtype("layer_norm", input, weight, bias)
     return LayerNorm(tuple(range(len(shape) - len(last), len(shape))), math.prod(last), eps).apply(
@@ -190,8 +191,10 @@ def group_norm(
         raise ValueError(
             f"Expected more than 1 value per channel when training, got input size {input.shape}"
         )
-    normalized = layer_norm(input.reshape(len(input), num_groups, size), (size,), eps=eps)
-    return named("NativeGroupNormBackward0", _affine(normalized.reshape(input.shape), weight, bias, shape))
+    grouped = input.reshape(len(input), num_groups, shape[0] // num_groups, math.prod(input.shape[2:]))
+    weight, bias = (None if p is None else p.reshape(num_groups, -1, 1) for p in (weight, bias))
+    out = LayerNorm((2, 3), size, eps).apply(grouped.contiguous(), weight, bias)
+    return named("NativeGroupNormBackward0", out.reshape(input.shape))
 
 
 def rms_norm(

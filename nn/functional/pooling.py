@@ -84,7 +84,7 @@ class MaxPool(Op):
             for took_lead in reversed(leads):  # the last to take the lead is the winner
                 grad = laid_out_like(grad, took_lead)
                 shares.append(keep_where(took_lead, grad))
-                grad = keep_where(~took_lead, grad)
+                grad = grad - shares[-1]
             grad = Unpool(windows)(grad, *reversed(shares))
         return grad
 

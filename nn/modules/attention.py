@@ -87,7 +87,8 @@ class MultiheadAttention(Module):
         ):
             shapes = ", ".join(str(list(x.shape)) for x in (query, key, value))
             raise AssertionError(
-                f"attention expects 2D or 3D inputs with an embedding dimension of {self.embed_dim}, and a value for each key, but got {shapes}"
+                f"attention expects 2D or 3D inputs with an embedding dimension of {self.embed_dim}, "
+                f"and a value for each key, but got {shapes}"
             )
         batched = query.ndim == 3
         q, k, v = (self._split_heads(x) for x in self._project(query, key, value))
@@ -125,7 +126,8 @@ class MultiheadAttention(Module):
         if attn_mask is not None:
             if attn_mask.shape not in ((queries, keys), (batch * heads, queries, keys)):
                 raise RuntimeError(
-                    f"attn_mask has shape {list(attn_mask.shape)}, but should be {[queries, keys]} or {[batch * heads, queries, keys]}"
+                    f"attn_mask has shape {list(attn_mask.shape)}, "
+                    f"but should be {[queries, keys]} or {[batch * heads, queries, keys]}"
                 )
             mask = additive_mask(
                 attn_mask if attn_mask.ndim == 2 else attn_mask.unflatten(0, (batch, heads)), q

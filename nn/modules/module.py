@@ -154,16 +154,16 @@ class Module:
         self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Module]]:
         """This module and all below it, with their dotted paths."""
-        memo = set() if memo is None else memo
-        if self not in memo:
-            if remove_duplicate:
-                memo.add(self)
-            yield prefix, self
-            for name, child in self._modules.items():
-                if child is not None:
-                    yield from child.named_modules(
-                        memo, f"{prefix}.{name}" if prefix else name, remove_duplicate
-                    )
+        seen, waiting = set() if memo is None else memo, [(prefix, self)]
+        while waiting:
+            path, module = waiting.pop()
+            if module is not None and module not in seen:
+                if remove_duplicate:
+                    seen.add(module)
+                yield path, module
+                if children := module._modules:
+                    stem = path and path + "."
+                    waiting += [(stem + name, children[name]) for name in reversed(children)]
 
     def _named_tensors(
         self, registry: str, prefix: str, recurse: bool, unique: bool

@@ -205,7 +205,8 @@ class RNNBase(_Recurrent):
             )
         if input.dtype is not self.weight_ih_l0.dtype:
             raise ValueError(
-                f"the input is {input.dtype} and the weights are {self.weight_ih_l0.dtype}. Convert the input, for example with .float()."
+                f"the input is {input.dtype} and the weights are {self.weight_ih_l0.dtype}. "
+                "Convert the input, for example with .float()."
             )
         batched = input.ndim == 3
         x = input.transpose(0, 1) if batched and self.batch_first else input

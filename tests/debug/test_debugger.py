@@ -47,6 +47,7 @@ model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 3))
 x, y = tg.randn(5, 4), tg.tensor([0, 1, 2, 0, 1])
 """
 GRAPHS = {
+    "divided in place": TWO_LAYERS + "loss = model(x).sum()\nloss /= 3\n",
     "one multiply": "w = tg.tensor(3.0, requires_grad=True)\nloss = w * w\n",
     "two layers": TWO_LAYERS + "loss = nn.CrossEntropyLoss()(model(x), y)\n",
     "a view": TWO_LAYERS + "loss = model(x)[0, 0]\n",

@@ -107,6 +107,16 @@ def test_double_converts_in_place_for_an_existing_optimizer():
     assert optimizer.state[model[0].weight]["exp_avg"].dtype is tg.float64
 
 
+def test_corners_that_random_programs_found():
+    assert (tg.tensor([[tg.inf], [1.0]]) @ tg.zeros(1, 1))[0].isnan()
+    with pytest.raises(RuntimeError, match="same dtype"):
+        nn.PReLU()(tg.ones(2).double())
+    scores = tg.zeros(2, 3, requires_grad=True)
+    losses = nn.functional.cross_entropy(scores, tg.tensor([0, -100]), reduction="none")
+    (grad,) = tg.autograd.grad(losses, scores, tg.tensor([1.0, tg.inf]))
+    assert grad[1].tolist() == [0, 0, 0]
+
+
 def test_the_layout_of_a_convolution_is_invisible():
     out = nn.Conv2d(1, 2, 3)(tg.randn(40, 1, 9, 9)).relu()
     values = out.tolist()

@@ -36,17 +36,19 @@ class ViewOp(Op):
         (source,) = operands
         if source._storage.own_layout:
             exposed(source)
-        outer = source._view
-        if outer is not None and outer.base._node is not outer.base_node and outer.can_be_skipped(source):
+        outer, recording = source._view, mode.grad_enabled
+        base = source if outer is None else outer.base
+        view = View(base)
+        if not recording or (source._node is None and base._node is None):  # as for a batch of data
+            result = wrap(self.forward(source._array), source._storage)
+        elif outer is not None and base._node is not outer.base_node and outer.can_be_skipped(source):
             # Catching up costs as much as the view is large, so leave that to the smaller view made here.
             result = Op.apply(self, wrap(source._array, source._storage))
-            result._view = view = View(outer.base)
             view.base_node = outer.base_node
         else:
             result = Op.apply(self, source)
-            result._view = view = View(source if outer is None else outer.base)
-        result._storage = source._storage
-        if not mode.grad_enabled:
+        result._view, result._storage = view, source._storage
+        if not recording:
             view.restriction = MADE_UNDER_NO_GRAD
         elif outer is not None:
             view.restriction = outer.restriction

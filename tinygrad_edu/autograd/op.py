@@ -77,16 +77,16 @@ class Op:
                 storages.append(None)
 
         try:
-            result = wrap(np.asarray(strictly().run(self.forward, *arrays)))
+            out, storage = np.asarray(strictly().run(self.forward, *arrays)), Storage()
         except (FloatingPointError, ValueError) as problem:
-            result = wrap(*recover(self.forward, type(self).__name__, arrays, problem))
-        out = result._array
+            out, storage = recover(self.forward, type(self).__name__, arrays, problem)
+        result = wrap(out, storage)
         if not out.flags.c_contiguous:
-            result._storage.own_layout = not isinstance(self, Pointwise) or has_own_layout(arrays, storages)
+            storage.own_layout = not isinstance(self, Pointwise) or has_own_layout(arrays, storages)
 
-        if any(parents) and mode.grad_enabled:
+        if mode.grad_enabled and any(parents):
             arrays.append(out)
-            storages.append(result._storage)
+            storages.append(storage)
             self.saved = saved = []
             for position in self.saves:
                 saved.append(arrays[position])
@@ -99,7 +99,7 @@ class Op:
             self.scope = mode.scope
             result._node = self
         else:
-            pass_on_cut(result._storage, storages, parents)
+            pass_on_cut(storage, storages, parents)
         return result
 
     def __call__(self, *arrays: Array) -> Array:

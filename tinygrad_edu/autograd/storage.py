@@ -82,11 +82,10 @@ def note_cut(storage: Storage, reason: str, node: Any) -> None:
 
 def pass_on_cut(result: Storage, operands: Sequence[Storage | None], parents: Sequence[Any]) -> None:
     """An op has recorded nothing. Its result inherits the reason from an operand, or else no_grad is why."""
-    position = 0
     for storage in operands:
-        if storage is not None and storage.cut is not None and parents[position] is None:
+        if storage is not None and storage.cut is not None and parents[operands.index(storage)] is None:
             result.cut = storage.cut
             return
-        position += 1  # noqa: SIM113 (enumerate and zip cost more than the rest of this function)
-    if any(parents):
-        note_cut(result, "no_grad()", next(filter(None, parents)))
+    for parent in parents:
+        if parent is not None:
+            return note_cut(result, "no_grad()", parent)

@@ -111,6 +111,13 @@ def sum_of_rows(x: Array) -> Array:
     return sum_along(x, (0,)).reshape(x.shape[1])
 
 
+def add_to_rows(x: Array, row: Array) -> None:
+    """x += row, for a matrix. A single row goes faster without broadcasting."""
+    if len(x) == 1:
+        x = x[0]
+    x += row
+
+
 def dot_along(a: Array, b: Array, axes: tuple[int, ...]) -> Array:
     """(a * b).sum(axes, keepdims=True), without storing the products where that can be avoided."""
     if type(a) is type(b) is np.ndarray and a.size >= _FEW and (a.shape, a.strides) == (b.shape, b.strides):
@@ -151,7 +158,7 @@ def first_outside(positions: Array, size: int) -> int | None:
 def product(a: Array, b: Array) -> Array:
     """a @ b, for matrices or stacks of them. NumPy's @ is slow to start, and very slow for an inner size of 1."""
     if type(a) is type(b) is np.ndarray:
-        if a.ndim == b.ndim == 2:
+        if a.ndim == b.ndim == 2 and a.size != 1 != b.size:  # dot skips a lone 0, which would hide a NaN
             return a.dot(b)
         if a.shape[-1] == 1 == b.shape[-2]:
             return a * b

@@ -138,19 +138,19 @@ def result_type(*operands: Operand) -> dtypes.dtype:
 
 def promote(a: Any, b: Any, to_float: bool = False) -> tuple[Any, Any]:
     """Two operands, converted to the dtype that their result will have."""
-    if is_tensor(a):  # the usual cases need no work
-        dtype = a._array.dtype
-        if type(b) is float or type(b) is int:
-            if dtype.kind == "f":
-                return a, b
-        elif is_tensor(b):
-            if dtype is b._array.dtype and (dtype.kind == "f" or not to_float):
-                return a, b
-        elif isinstance(b, np.ndarray):
+    # The usual cases need no work: a float tensor with a Python number, or two tensors of one dtype.
+    first, second = getattr(a, "_array", None), getattr(b, "_array", None)
+    if first is not None and second is not None:
+        if first.dtype is second.dtype and (not to_float or first.dtype.kind == "f"):
+            return a, b
+    elif first is not None:
+        if (type(b) is float or type(b) is int) and first.dtype.kind == "f":
+            return a, b
+        if isinstance(b, np.ndarray):
             a.numpy()  # PyTorch leaves this case to NumPy, which cannot take a tensor that requires grad
-            b = wrap(np.array(b, np.result_type(dtype, b)))
+            b = wrap(np.array(b, np.result_type(first.dtype, b)))
             a = convert(a, b.dtype)
-    elif (type(a) is float or type(a) is int) and is_tensor(b) and b._array.dtype.kind == "f":
+    elif second is not None and (type(a) is float or type(a) is int) and second.dtype.kind == "f":
         return a, b
     common = result_type(a, b)
     if to_float and not common.is_floating_point:
