@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from heapq import heappop, heappush
 from typing import Any
 
+from tinygrad_edu.autograd.failures import fits_into
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.patchwork import Patchwork
 from tinygrad_edu.autograd.saved import saved_values
@@ -61,6 +62,8 @@ def backward_pass(
         grads = derivative(grad, *saved)  # step in here to see the op's derivative
         if type(grads) is not tuple:
             grads = (grads,)
+        if len(grads) != len(parents) and any(parents[len(grads) :]):
+            raise RuntimeError(f"{type(node).__name__}.backward must return a gradient for each operand")
 
         for parent, share in zip(parents, grads):  # noqa: B905
             if parent is None or share is None:
@@ -78,6 +81,8 @@ def backward_pass(
 
 def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
     """Broadcasting copies a value along some axes, so its gradient is the sum along those axes."""
+    if not fits_into(shape, grad.shape):
+        raise RuntimeError(f"an op's backward returned shape {grad.shape} for an operand of shape {shape}")
     added = grad.ndim - len(shape)
     stretched = [added + axis for axis, size in enumerate(shape) if size == 1]
     return sum_along(grad, (*range(added), *stretched)).reshape(shape)

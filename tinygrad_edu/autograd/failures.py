@@ -65,8 +65,13 @@ def recover(
 
 def fits_into(shape: Sequence[int], target: Sequence[int]) -> bool:
     """Whether `shape` broadcasts to exactly `target`."""
-    pairs = zip(reversed(shape), reversed(target), strict=False)
-    return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
+    added = len(target) - len(shape)
+    if added < 0:
+        return False
+    for axis, size in enumerate(shape, added):
+        if size != 1 and size != target[axis]:
+            return False
+    return True
 
 
 def shape_error(op: str, arrays: Sequence[Any], problem: Exception) -> RuntimeError:

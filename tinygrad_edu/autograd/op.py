@@ -43,7 +43,7 @@ class Op:
     source: Source  # the user's line that made this node
     scope: Scope  # the modules that were running
     kept: Any = None  # intermediate results that forward leaves for backward, freed with `saved`
-    hooks: Any = None
+    hooks: Any = None  # users' functions that want to see the gradient first
 
     def forward(self, *operands: Any, **unused: Any) -> Array:
         """Compute the result from the operands."""
@@ -66,24 +66,26 @@ class Op:
         storages: list[Any] = []
         for operand in operands:
             if isinstance(operand, Tensor):
-                if operand._view is not None:
+                if operand._view is not None:  # it is part of a tensor that may have been changed in place
                     operand._view.catch_up(operand)
                 arrays.append(operand._array)
                 parents.append(operand._node)
                 storages.append(operand._storage)
-            else:
+            else:  # a plain number, which has no history
                 arrays.append(operand)
                 parents.append(None)
                 storages.append(None)
 
+        # Compute. NumPy raises if the shapes do not fit, and also at an infinity or NaN, whose cause we note.
         try:
             out, storage = np.asarray(strictly().run(self.forward, *arrays)), Storage()
         except (FloatingPointError, ValueError) as problem:
             out, storage = recover(self.forward, type(self).__name__, arrays, problem)
         result = wrap(out, storage)
-        if not out.flags.c_contiguous:
+        if not out.flags.c_contiguous:  # some ops order their memory in a way of their own, for speed
             storage.own_layout = not isinstance(self, Pointwise) or has_own_layout(arrays, storages)
 
+        # Record: become the result's node, and keep what backward asks for.
         if mode.grad_enabled and any(parents):
             arrays.append(out)
             storages.append(storage)
@@ -99,7 +101,7 @@ class Op:
             self.scope = mode.scope
             result._node = self
         else:
-            pass_on_cut(storage, storages, parents)
+            pass_on_cut(storage, storages, parents)  # lets debug.why_no_grad say why there is no node
         return result
 
     def __call__(self, *arrays: Array) -> Array:

@@ -21,6 +21,8 @@ tick = itertools.count(1).__next__
 
 
 class Clock:
+    """When memory was last written to."""
+
     def __init__(self) -> None:
         self.last_write = 0  # to any tensor at all: nodes made since then need no checking
 

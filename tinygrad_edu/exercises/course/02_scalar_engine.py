@@ -84,6 +84,7 @@ OFF_LIMITS = ["tinygrad_edu"]
 
 
 def expect_like_tensors(student: Any, text: str, formula: Callable[..., Any], *numbers: float) -> None:
+    """The student's scalars must give the library's value and gradients."""
     values = [student.Value(number) for number in numbers]
     tensors = [tensor(number, dtype=float64, requires_grad=True) for number in numbers]
     got, wanted = formula(*values), formula(*tensors)

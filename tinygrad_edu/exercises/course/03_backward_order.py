@@ -81,6 +81,7 @@ OFF_LIMITS = ["tinygrad_edu"]
 
 
 def shortcut_graphs(student: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Graphs in which a value reaches the result by paths of different lengths."""
     for text in ("b + c", "c + b"):
         a = student.Value(2.0)
         b = a * a
@@ -90,6 +91,7 @@ def shortcut_graphs(student: Any) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def expect_order(student: Any, text: str, graph: dict[str, Any]) -> None:
+    """Every node must come before the nodes that it was computed from."""
     names = {id(value): name for name, value in graph.items()}
     order = [names.get(id(value), "?") for value in student.backward_order(graph["loss"])]
     said = f"for {text}, the order is [{', '.join(order[:12])}]"

@@ -53,6 +53,7 @@ OFF_LIMITS = ["tinygrad_edu"]
 
 
 def expect_unbroadcast(student: Any, shape: tuple[int, ...], to: tuple[int, ...]) -> None:
+    """The student's gradient must equal the library's for these shapes."""
     try:
         expect_gradients(
             lambda x: np.broadcast_to(x, to),

@@ -40,6 +40,7 @@ OFF_LIMITS = ["tinygrad_edu"]
 
 
 def expect_lookup(student: Any, indices: list[Any]) -> None:
+    """The student's lookup and its gradient must equal the library's."""
     expect_gradients(
         lambda table: table[np.array(indices)],
         lambda grad, table: student.lookup_backward(grad, table, np.array(indices)),

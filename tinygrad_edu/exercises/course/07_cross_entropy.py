@@ -67,6 +67,7 @@ EXTREME = np.array([[1000.0, 999.0, 0.0], [-1000.0, -1001.0, -3000.0]])
 
 
 def library_loss(logits: Array, targets: Array) -> Any:
+    """The library's answer, to compare with."""
     return F.cross_entropy(tensor(logits), tensor(targets)).item()
 
 

@@ -55,6 +55,7 @@ OFF_LIMITS = [nn.Linear, F.linear]
 
 
 def expect_like_library(layer: Any, *batch: int) -> None:
+    """The student's layer must behave as the library's does."""
     x = torch.randn(*batch, layer.weight.shape[1], requires_grad=True)
     got, wanted = layer(x), F.linear(x, layer.weight, layer.bias)
     expect_close(f"for x of shape {tuple(x.shape)}, the output", got, wanted, tolerance=1e-4)

@@ -73,6 +73,7 @@ OFF_LIMITS = ["tinygrad_edu"]
 
 
 def expect_convolution(student: Any, stride: int, padding: int, backward: bool = False) -> None:
+    """The student's convolution must equal the library's."""
     arrays = [random_array(2, 3, 6, 7), random_array(4, 3, 3, 2), random_array(4)]
     x, weight, bias = (tensor(array, requires_grad=True) for array in arrays)
     out = F.conv2d(x, weight, bias, stride, padding)

@@ -63,6 +63,7 @@ OFF_LIMITS = [nn.RNNCell, nn.RNN]
 
 
 def cell_and_library(student: Any) -> tuple[Any, Any]:
+    """The student's cell, and the library's with the same weights."""
     cell, library = student.RNNCell(3, 4), nn.RNN(3, 4)
     weights = {"weight_ih_l0": cell.weight_ih, "weight_hh_l0": cell.weight_hh, "bias_ih_l0": cell.bias}
     library.load_state_dict({**weights, "bias_hh_l0": torch.zeros(4)})
