@@ -3,6 +3,7 @@
 import gc
 import tracemalloc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -157,3 +158,8 @@ def test_long_sums_do_not_drift():
     ):
         assert total.tolist() == pytest.approx([10**5] * 2, rel=2e-5)
     assert t.ones(3000, 2).half().sum(0).tolist() == [3000, 3000]
+
+
+def test_float32_stays_float32_in_a_new_thread():
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: (t.tensor(1.0) * 0.5).dtype).result() is t.float32

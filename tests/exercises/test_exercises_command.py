@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -39,7 +40,7 @@ def prepend(folder, number, text):
 
 
 def test_the_teachers_copy_passes_and_grading_leaves_no_trace(exercises, tmp_path):
-    folder = tmp_path / "week 1" / "élève"
+    folder = tmp_path / "week 1" / os.fsdecode("élève".encode())
     assert exercises("new", folder, "--solved")[0] == 0
     (folder / "random.py").write_text("raise SystemExit")  # it must not shadow the standard library's
     before = contents(folder)

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import math
+import os
 import pickle
 import re
 import struct
@@ -19,6 +20,8 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.serialization import CheckpointError, container
 
 FORMAT_1 = Path(__file__).with_name("format_1.pt")
+
+NAME = os.fsdecode("données.pt".encode())  # a name outside ASCII that every locale can spell
 
 
 def saved(value):
@@ -82,10 +85,10 @@ def test_format_1_still_opens():
 
 @pytest.mark.parametrize("as_path", [str, Path])
 def test_everything_plain_survives(tmp_path, as_path):
-    path = as_path(tmp_path / "données.pt")
+    path = as_path(tmp_path / NAME)
     save(format_1_contents(), path)
     assert described(load(path)) == described(format_1_contents())
-    assert [file.name for file in tmp_path.iterdir()] == ["données.pt"]
+    assert [file.name for file in tmp_path.iterdir()] == [NAME]
 
 
 def test_views_of_every_kind_survive_alone_and_together():

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 # The running modules as a linked list: (weak reference to the innermost, the scope around it), or None.
 Scope: TypeAlias = "tuple[Any, Scope] | None"
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,6 +22,8 @@ class Mode(threading.local):
         self.grad_enabled = True
         self.detect_anomaly = False
         self.scope: Scope = None
+        if np.__version__ in ("2.1.0", "2.1.1"):  # they start each new thread with NumPy 1's dtype rules
+            vars(np)["_set_promotion_state"]("weak")
 
 
 mode = Mode()

@@ -61,6 +61,7 @@ class Op:
 
     def apply(self, *operands: Any) -> Tensor:
         """Run `forward` on Tensors and, if any of them requires a gradient, join the graph."""
+        recording = mode.grad_enabled
         arrays: list[Array] = []
         parents: list[Op | None] = []
         storages: list[Any] = []
@@ -86,7 +87,7 @@ class Op:
             storage.own_layout = not isinstance(self, Pointwise) or has_own_layout(arrays, storages)
 
         # Record: become the result's node, and keep what backward asks for.
-        if mode.grad_enabled and any(parents):
+        if recording and any(parents):
             arrays.append(out)
             storages.append(storage)
             self.saved = saved = []
