@@ -50,7 +50,7 @@ def embedding_lookups_and_vocabulary(n, torch):
 def data_set(n, torch):
     data = torch.utils.data
     loader = data.DataLoader(data.TensorDataset(normal(torch, n, 16)), batch_size=32, shuffle=True)
-    return lambda: len(list(loader))
+    return lambda: sum(1 for _ in loader)
 
 
 _SIZES = {

@@ -29,6 +29,7 @@ _QUANTITY = re.compile(
     r"(?P<digits>[+-]?[.,]?\d(?:[\d.,'’]| (?=\d))*(?:e[+-]?\d+)?) ?"
     r"(?P<unit>(?!(?:st|nd|rd|th)\b)[^\d\s.,:_+-]\D{0,11}[23]?|)"
 )
+_GROUPED = re.compile(r"\d[. '’]\d+[. '’]\d")  # 1.234.567, where the point groups thousands
 _AS_NAN = {form: "nan" for word in MISSING_NUMBER for form in (word, word.upper(), word.title())}
 
 
@@ -77,10 +78,13 @@ def plain_numbers(cells: list[str], decimal: str) -> Floats | None:
 
 def decimal_mark(sheet: Sheet, columns: Iterable[int]) -> str:
     """Whether the file writes 1.5 or 1,5, judged from the top cells that can be read in only one way."""
+    tops = [sheet.column(index, rows=500) for index in columns]
+    sample = unicodedata.normalize("NFKC", JOINER.join(map(JOINER.join, tops)))
+    if sheet.separator != ";" and "," not in sample and not _GROUPED.search(sample):
+        return "."  # nothing could speak for a comma, or be in doubt
     votes: Counter[str] = Counter()
     doubtful = None
-    for index in columns:
-        cells = sheet.column(index, rows=500)
+    for cells in tops:
         for cell, count in Counter(cells).items():
             if ("." not in cell and "," not in cell) or not (parts := quantity(tidy(cell))):
                 continue
