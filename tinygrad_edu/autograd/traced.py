@@ -232,7 +232,7 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def ndim(self) -> int:
-        return self.tensor._array.ndim
+        return len(self.tensor._array.shape)
 
     @property
     def size(self) -> int:
