@@ -18,7 +18,6 @@ from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.mode import enable_grad
 from tinygrad_edu.autograd.op import Array, wrap
 from tinygrad_edu.autograd.storage import mark_written
-from tinygrad_edu.mistakes.stepping import StepChecks
 from tinygrad_edu.optim.optimizer import Group, Optimizer, Params
 from tinygrad_edu.tensor import Tensor
 
@@ -57,7 +56,6 @@ class ElementwiseOptimizer(Optimizer):
             if isinstance(value, int | float) and name != "dampening" and not value >= 0:
                 raise ValueError(f"Invalid {name} value: {value}. It must not be negative.")
         super().__init__(params, settings | self.options | options)
-        self._checks = StepChecks()
         self._plans: dict[int, tuple[list[Any], list[Bundle]]] = {}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tinygrad_edu.autograd.leaf import reset_gradients
+from tinygrad_edu.mistakes.stepping import StepChecks, checked
 from tinygrad_edu.tensor import Tensor
 
 Group = dict[str, Any]  # "params", and the settings for them, such as "lr"
@@ -20,10 +21,14 @@ required = object()  # as a default, it means that every group must give this se
 class Optimizer:
     """The base of all optimizers. A subclass passes its default settings to `__init__`, and writes `step`."""
 
+    def __init_subclass__(cls) -> None:
+        if "step" in vars(cls) and not cls.__module__.startswith("tinygrad_edu.optim"):
+            cls.step = checked(vars(cls)["step"])  # type: ignore[method-assign]
+
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError("An optimizer takes a list of tensors, not one tensor. Write [w] instead of w.")
-        self.defaults = defaults
+        self.defaults, self._checks = defaults, StepChecks()
         self.state: dict[Tensor, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
         groups: list[Any] = list(params)

@@ -35,7 +35,7 @@ class Module:
     _buffers: Registry
     _modules: Registry
     _non_persistent_buffers_set: set[str]
-    _plain_containers: dict[str, Source]  # attributes that may hide layers, to be searched at the next call
+    _plain_containers: dict[str, Source]  # attributes that may hide layers, and are yet to be searched
     _hooks: ModuleHooks | None
 
     def __init__(self) -> None:
@@ -54,7 +54,6 @@ class Module:
         try:
             if self._plain_containers:
                 look_for_unregistered(self, running_modules()[0], self._plain_containers)
-                self._plain_containers.clear()
             if self._hooks is None:
                 return self.forward(*args, **kwargs)
             return self._hooks.call(self, args, kwargs)
@@ -170,6 +169,8 @@ class Module:
     ) -> Iterator[tuple[str, Any]]:
         seen = set()
         for path, module in self.named_modules(None, prefix, unique) if recurse else [(prefix, self)]:
+            if module._plain_containers:  # also here, for a program that calls forward() itself
+                look_for_unregistered(module, self, module._plain_containers)
             for name, tensor in getattr(module, registry).items():
                 if tensor is not None and not (unique and tensor in seen):
                     seen.add(tensor)

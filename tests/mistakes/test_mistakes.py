@@ -41,6 +41,20 @@ def forgotten_zero_grad():
         optimizer.step()  # here
 
 
+@mistake("zero_grad")
+def forgotten_zero_grad_with_a_users_optimizer():
+    class Descent(optim.Optimizer):
+        def step(self):
+            for parameter in self.param_groups[0]["params"]:
+                parameter.data -= 0.01 * parameter.grad
+
+    model = nn.Linear(3, 1)
+    optimizer = Descent(model.parameters(), {})
+    for _ in range(3):
+        model(tg.randn(6, 3)).sum().backward()
+        optimizer.step()  # here
+
+
 @mistake("softmax", "twice")
 def softmax_before_cross_entropy():
     train(nn.Sequential(nn.Linear(3, 2), nn.Softmax(1)), lambda p: nn.CrossEntropyLoss()(p, LABELS))  # here
@@ -100,6 +114,12 @@ class Hiding(nn.Module):
 @mistake("Hiding.hidden", "nn.ModuleList")
 def layers_in_a_list():
     train(Hiding(), tg.sum)
+
+
+@mistake("Hiding.hidden")
+def layers_in_a_list_with_forward_called_by_name():
+    model = Hiding()
+    train(model.forward, tg.sum, optimizer=optim.SGD(model.parameters(), 0.01))
 
 
 @mistake("Hiding.hidden")
@@ -239,6 +259,18 @@ def pairwise_work():
     train(nn.Linear(3, 1), lambda out: (-((out - TARGET) ** 2)).exp().mean())
     train(nn.Linear(3, 1), lambda out: (out - TARGET).abs().min(1).values.mean())
     train(nn.Linear(3, 2), lambda z: ((z * z).sum(1, keepdim=True) - 2 * z @ z.T + (z * z).sum(1)).mean())
+
+
+@correct
+def broadcasting_on_purpose():
+    column, row = tg.randn(6, 1, requires_grad=True), tg.randn(6, requires_grad=True)
+    (column * row).sum().backward()
+    (column * TARGET).sum().backward()
+    (column - TARGET).sum().backward()
+    (column - row).pow(2).mean().backward()
+    (TARGET[:, None] - row).pow(2).mean().backward()
+    (column * row - tg.eye(6)).pow(2).mean().backward()
+    train(nn.Linear(3, 1), lambda out: ((out - TARGET) ** 2 * tg.eye(6)).sum())
 
 
 @correct

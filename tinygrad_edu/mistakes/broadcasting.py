@@ -11,8 +11,10 @@ from tinygrad_edu.autograd.aliasing import ViewOp
 from tinygrad_edu.autograd.op import Op, Pointwise
 from tinygrad_edu.autograd.source import Source, line_number, user_source
 from tinygrad_edu.mistakes.warning import warn_once
+from tinygrad_edu.ops.activations import LogSoftmax
 from tinygrad_edu.ops.arithmetic import Add, Div, Mul, Neg, Pow, Sub
-from tinygrad_edu.ops.elementary import Abs
+from tinygrad_edu.ops.elementary import Abs, Log
+from tinygrad_edu.ops.items import Gather
 from tinygrad_edu.ops.operands import Cast
 from tinygrad_edu.ops.reduce import Mean, Reduction, Sum
 from tinygrad_edu.ops.statistics import Norm
@@ -56,18 +58,48 @@ def check_column_against_row(node: Op, visited: list[Op]) -> None:
     if sorted(shapes) != [(size,), (size, 1)]:
         return
     column, row = (node.parents[shapes.index(shape)] for shape in ((size, 1), (size,)))
-    if column is not None and (_made_a_column_on_purpose(column) or _maker(column) is _maker(row)):
-        return
     after = _downstream(node, visited)
-    if not all(type(user) in _LOSS_ARITHMETIC for user in after):
+    if not all(type(user) in _LOSS_ARITHMETIC and not _has_square_constant(user) for user in after):
         return
-    squared = any(
-        type(user) in (Pow, Norm) and node in user.parents or list(user.parents) == [node, node]
-        for user in after
-    )
-    # How a constant became a column is not on record, so there only the classic squared error counts.
-    if column is not None or (type(node) is Sub and squared):
+    if type(node) is Mul:  # a log-probability times its target; any other product may be an outer product
+        suspicious = row is None and column is not None and _is_log_probability(column)
+    else:
+        suspicious = any(_measures_size(user, node) for user in after) and _is_prediction(column, row)
+    if suspicious and not (column and _made_a_column_on_purpose(column)):
         _warn(shapes[0], shapes[1], node.source)
+
+
+def _has_square_constant(node: Op) -> bool:
+    """Weights for each pair show that the pairs are wanted."""
+    return any(
+        node.parents[at] is None and np.ndim(value) == 2 and min(np.shape(value)) > 1
+        for at, value in zip(node.saves, node.saved or (), strict=False)
+    )
+
+
+def _measures_size(user: Op, error: Op) -> bool:
+    return (type(user) in (Pow, Abs, Norm) and error in user.parents) or list(user.parents) == [error, error]
+
+
+def _is_log_probability(node: Op) -> bool:
+    return type(node) is Log or (type(node) is Gather and type(node.parents[0]) in (LogSoftmax, Log))
+
+
+def _is_prediction(column: Op | None, row: Op | None) -> bool:
+    """Whether one of the two looks like a model's output, and the other like its target."""
+    if column is None:  # how a constant became a column is not on record, so the row must come from a layer
+        return type(_source(_maker(row))).__name__ in ("Linear", "MatMul", "MatVec")
+    return row is None or (bool(column.parents) and _maker(column) is not _maker(row))
+
+
+def _source(node: Op | None) -> Op | None:
+    """The node that gave this one its shape, looking back through arithmetic on each element."""
+    while isinstance(node, Pointwise):
+        same_shape = [parent for parent in node.parents if parent is not None and parent.shape == node.shape]
+        if not same_shape:
+            break
+        node = same_shape[0]
+    return node
 
 
 def _maker(node: Op | None) -> Op | None:
@@ -78,14 +110,10 @@ def _maker(node: Op | None) -> Op | None:
 
 def _made_a_column_on_purpose(node: Op) -> bool:
     """Whether the axis of size 1 comes from x[:, None], unsqueeze, view or keepdim, and not from a layer."""
-    while isinstance(node, Pointwise):
-        same_shape = [parent for parent in node.parents if parent is not None and parent.shape == node.shape]
-        if not same_shape:
-            return False
-        node = same_shape[0]
-    if isinstance(node, ViewOp) and (source := node.parents[0]) is not None:
-        return len(source.shape) < 2 or source.shape[-1] != 1
-    return isinstance(node, Reduction)
+    source = _source(node)
+    if isinstance(source, ViewOp) and (viewed := source.parents[0]) is not None:
+        return len(viewed.shape) < 2 or viewed.shape[-1] != 1
+    return isinstance(source, Reduction)
 
 
 def _downstream(node: Op, visited: list[Op]) -> list[Op]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.autograd.storage import tick
 from tinygrad_edu.mistakes.unregistered import check_unregistered, suspects
@@ -92,3 +93,19 @@ class StepChecks:
             "debug.why_no_grad(loss, parameter) can find the cause.",
             kind="no gradient",
         )
+
+
+def checked(step: Callable[..., Any]) -> Callable[..., Any]:
+    """The `step` of a user's own optimizer, with the checks that the built-in ones make."""
+
+    @functools.wraps(step)
+    def checked_step(optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        checks = vars(optimizer).get("_checks")
+        if checks is None or args or kwargs:  # a closure computes the gradients later, within the step
+            return step(optimizer, *args, **kwargs)
+        checks.before_step([param for group in optimizer.param_groups for param in group["params"]])
+        result = step(optimizer)
+        checks.after_step()
+        return result
+
+    return checked_step

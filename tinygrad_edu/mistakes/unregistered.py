@@ -42,7 +42,9 @@ def _parameters_in(value: Any, depth: int = 0) -> Iterator[Tensor]:
 
 def look_for_unregistered(module: Any, model: Any, containers: dict[str, Source]) -> None:
     """Search the plain containers among a module's attributes. `model` is the outermost running module."""
-    for name, source in containers.items():
+    pending = list(containers.items())
+    containers.clear()  # first, since looking at parameters() would start the search again
+    for name, source in pending:
         value = vars(module).get(name)
         if found := list(_parameters_in(value)):
             registered = {*model.parameters(), *module.parameters()}
