@@ -5,6 +5,7 @@ Each cell is given two linear maps, of its input and of its last output, with on
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,18 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Op, is_traced
 from tinygrad_edu.ops.arrays import filled, keep_where, product, sum_of_rows
 
+_SMALL_PRODUCT = 1_000_000  # multiplications. Up to here one product is quicker than one for each gate
+
 State = tuple[Array, ...]  # (h,), or for an LSTM (h, c); each of shape (batch, hidden)
 
 
+@functools.cache
+def _half(dtype: np.dtype[Any]) -> Array:
+    return np.array(0.5, dtype)  # NumPy would convert a Python number at every use
+
+
 def _sigmoid(x: Array) -> Array:
-    half = np.array(0.5, x.dtype)  # NumPy would convert a Python number at every use
+    half = _half(x.dtype)
     gate = np.tanh(half * x)  # the same function, but tanh is faster than exp and cannot overflow
     gate *= half
     gate += half
@@ -40,6 +48,8 @@ class Recurrence(Op):
         """The gradient of a linear map's input, from that of its gates."""
         if self.gates == 1:
             return product(grad, weight)
+        if grad.size * weight.shape[1] <= _SMALL_PRODUCT:
+            return product(grad.swapaxes(0, 1).reshape(grad.shape[1], len(weight)), weight)
         return (grad @ weight.reshape(self.gates, -1, weight.shape[1])).sum(0)
 
     def step(self, from_input: Array, from_hidden: Array, state: State) -> tuple[State, Any]:
@@ -59,6 +69,9 @@ class Recurrence(Op):
         if b_ih is not None:
             from_inputs += self.by_gate(b_ih + b_hh if self.only_adds else b_ih, 1, size)
             inner_bias = None if self.only_adds else self.by_gate(b_hh, 1, size)
+        from_inputs = self.by_gate(from_inputs, steps, batch, size).swapaxes(0, -3)
+        if steps > 4 and batch * size <= 1024:  # a small step goes faster when its gates lie side by side
+            from_inputs = from_inputs.copy()
         recurrent = self.by_gate(w_hh, size, size).mT
         recurrent = recurrent.copy() if steps > 4 else recurrent  # a product is faster without the transpose
         outputs, memos = [state[0]], []
@@ -66,7 +79,7 @@ class Recurrence(Op):
             from_hidden = product(state[0], recurrent)
             if inner_bias is not None:
                 from_hidden += inner_bias
-            state, memo = self.step(from_inputs[..., t * batch : (t + 1) * batch, :], from_hidden, state)
+            state, memo = self.step(from_inputs[t], from_hidden, state)
             outputs.append(state[0])
             memos.append(memo)
         return outputs, memos, state
@@ -111,7 +124,7 @@ def _joined(steps: list[Array]) -> Array:
 
 
 def _stacked(*gates: Array) -> Array:
-    return np.concatenate(gates).reshape(len(gates), *gates[0].shape)  # np.stack, but quicker
+    return np.stack(gates) if is_traced(gates[0]) else np.array(gates)  # the same, but quicker
 
 
 def _total(grad: Array) -> Array:
