@@ -17,7 +17,7 @@ from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.generator import Generator, default_generator, initial_seed, manual_seed, seed
 from tinygrad_edu.ops.creation import as_shape, like, made_like, new_leaf, zeros_like
-from tinygrad_edu.ops.layout import laid_out_like
+from tinygrad_edu.ops.layout import in_memory_order_of
 from tinygrad_edu.ops.operands import Operand, as_number, floats_only, tensor_only, torch_keywords
 from tinygrad_edu.ops.rounding import Step
 from tinygrad_edu.ops.views import broadcast_shapes
@@ -198,7 +198,7 @@ def multinomial(
     if not largest.all():
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
     if num_samples == 1 or not replacement:  # a race: each category arrives after an exponential wait
-        waits = laid_out_like(weights, source.exponential(weights.size).astype(weights.dtype))
+        waits = in_memory_order_of(weights, source.exponential(weights.size).astype(weights.dtype))
         speeds = quietly().run(np.divide, weights, waits)
         if num_samples == 1:
             return wrap(speeds.argmax(-1, keepdims=True).astype(np.int64, "C"))
@@ -212,7 +212,7 @@ def _fill(x: Tensor, values: Array) -> Tensor:
     """Store values in the order that the elements lie in memory, as PyTorch does."""
     inplace.check_no_overlap(x)
     array = exposed(x)
-    return inplace.write(x, (...,), wrap(laid_out_like(array, values).astype(array.dtype, copy=False)))
+    return inplace.write(x, (...,), wrap(in_memory_order_of(array, values).astype(array.dtype, copy=False)))
 
 
 def _from(given: Any, keywords: dict[str, Any]) -> Any:

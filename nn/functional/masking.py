@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import wrap
 from tinygrad_edu.generator import default_generator
 from tinygrad_edu.ops.arrays import laid_out_like
+from tinygrad_edu.ops.layout import in_memory_order_of
 from tinygrad_edu.ops.operands import floats_only, tensor_only
 from tinygrad_edu.tensor import Tensor
 
@@ -28,11 +29,9 @@ def _drop(x: Tensor, mask_shape: Sequence[int], p: float, training: bool, inplac
     if p == 1:
         return x.mul_(0.0) if inplace else x * 0.0
     # PyTorch fills the mask in the order that x lies in memory, which after a transpose is not index order.
-    order = list(range(values.ndim))
-    if mask_shape == values.shape and not x.is_contiguous() and 0 not in values.strides:
-        order.sort(key=lambda axis: -values.strides[axis])
-    kept = default_generator.hits(math.prod(mask_shape), 1 - p).reshape([mask_shape[axis] for axis in order])
-    kept = kept.transpose([order.index(axis) for axis in range(len(order))])
+    kept = default_generator.hits(math.prod(mask_shape), 1 - p)
+    transposed = mask_shape == values.shape and not x.is_contiguous()
+    kept = in_memory_order_of(values, kept) if transposed else kept.reshape(mask_shape)
     scales = np.empty_like(values, shape=mask_shape)  # laid out like x, which makes the products fast
     scales[...] = laid_out_like(kept, scales)  # bytes are quicker to rearrange than floats
     scales *= 1 / (1 - p)

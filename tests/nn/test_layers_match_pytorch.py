@@ -180,3 +180,14 @@ def test_initialisers(torch, name, shape):
         return getattr(framework.nn.init, name)(framework.empty(shape)).numpy()
 
     np.testing.assert_allclose(run(tinygrad_edu), run(torch), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "view", ["x.t()", "x.t()[None]", "x.t()[:, None]", "x[:, ::2]", "x[:, :1].expand(4, 6)"]
+)
+def test_dropout_of_a_view(torch, view):
+    def run(framework):
+        framework.manual_seed(0)
+        return framework.nn.functional.dropout(eval(view, {"x": framework.ones(4, 6)})).tolist()
+
+    assert run(tinygrad_edu) == run(torch)

@@ -14,7 +14,7 @@ from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.op import Array, is_tensor, wrap
 from tinygrad_edu.autograd.storage import note_cut
 from tinygrad_edu.devices import require_cpu
-from tinygrad_edu.ops.layout import contiguous_format, laid_out_like, order_of_copy, strided
+from tinygrad_edu.ops.layout import contiguous_format, in_memory_order_of, order_of_copy, strided
 from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
 from tinygrad_edu.size import Size
 
@@ -171,7 +171,7 @@ def made_like(make: Callable[..., Tensor], input: Tensor, options: dict[str, Any
     keeps_order = options.pop("memory_format", None) != contiguous_format
     made = make(size=tensor_only(input)._array.shape, **like(input, options))
     if keeps_order and not input.is_contiguous():
-        made._array = laid_out_like(input._array, made._array)
+        made._array = in_memory_order_of(input._array, made._array)
     return made
 
 

@@ -44,7 +44,7 @@ def is_dense(array: Array) -> bool:
     return bool(array.transpose(axes_in_memory(array)).flags.c_contiguous)
 
 
-def laid_out_like(model: Array, values: Array) -> Array:
+def in_memory_order_of(model: Array, values: Array) -> Array:
     """Flat values in the shape of `model`, taken in the order that its elements lie in memory."""
     if model.flags.c_contiguous or is_expanded(model):
         return values.reshape(model.shape)
