@@ -53,8 +53,6 @@ class Adam(ElementwiseOptimizer):
         amsgrad: bool = False,
         **options: Any,
     ) -> None:
-        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
-            raise ValueError(f"Invalid betas: {betas}. Give two numbers from 0 up to, but without, 1.")
         settings = dict(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad)
         super().__init__(params, settings, options)
 

@@ -12,11 +12,6 @@ from tinygrad_edu.optim.optimizer import Group, Params
 
 
 class _LikeAdam(ElementwiseOptimizer):
-    def __init__(self, params: Params, settings: dict[str, Any], options: dict[str, Any]) -> None:
-        if not all(0 <= beta < 1 for beta in settings["betas"]):
-            raise ValueError(f"Invalid betas: {settings['betas']}. Each must be at least 0 and below 1.")
-        super().__init__(params, settings, options)
-
     def initial_state(self, group: Group) -> dict[str, float]:
         return {"exp_avg": 0, "exp_avg_sq": 0}
 

@@ -52,6 +52,9 @@ class ElementwiseOptimizer(Optimizer):
             raise TypeError(f"{type(self).__name__} got an unexpected keyword argument {unknown.pop()!r}")
         if options.get("differentiable"):
             raise NotImplementedError("differentiable=True is not supported")
+        betas = settings.get("betas", (0, 0))
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"Invalid betas: {betas}. Give two numbers from 0 up to, but without, 1.")
         for name, value in settings.items():
             if isinstance(value, int | float) and name != "dampening" and not value >= 0:
                 raise ValueError(f"Invalid {name} value: {value}. It must not be negative.")
