@@ -55,6 +55,13 @@ class ViewOp(Op):
         return result
 
 
+def behind_views(node: Op | None) -> Op | None:
+    """The node that computed the values which this one, and any views before it, only rearrange."""
+    while isinstance(node, ViewOp):
+        node = node.parents[0]
+    return node
+
+
 MADE_UNDER_NO_GRAD = "was made under no_grad()"
 ONE_OF_SEVERAL = "is one of several that one function returned"
 FROM_FUNCTION = "a custom Function returned"

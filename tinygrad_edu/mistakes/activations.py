@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tinygrad_edu.autograd.aliasing import ViewOp
+from tinygrad_edu.autograd.aliasing import behind_views
 from tinygrad_edu.autograd.source import describe
 from tinygrad_edu.mistakes.warning import warn_once
 from tinygrad_edu.ops.activations import Sigmoid, Softmax
@@ -33,9 +33,7 @@ _PROBLEMS = {
 
 def check_loss_input(loss: str, input: Tensor) -> None:
     """Warn if the input of a loss comes straight from the activation that it must not come from."""
-    node = input._node
-    while isinstance(node, ViewOp):
-        node = node.parents[0]
+    node = behind_views(input._node)
     activation, problem, fix = _PROBLEMS[loss]
     if node is not None and type(node) is activation:
         warn_once(

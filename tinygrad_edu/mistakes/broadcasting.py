@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.aliasing import ViewOp
+from tinygrad_edu.autograd.aliasing import ViewOp, behind_views
 from tinygrad_edu.autograd.op import Op, Pointwise
 from tinygrad_edu.autograd.source import Source, line_number, user_source
 from tinygrad_edu.mistakes.warning import warn_once
@@ -58,14 +58,15 @@ def check_column_against_row(node: Op, visited: list[Op]) -> None:
     if sorted(shapes) != [(size,), (size, 1)]:
         return
     column, row = (node.parents[shapes.index(shape)] for shape in ((size, 1), (size,)))
-    after = _downstream(node, visited)
-    if not all(type(user) in _LOSS_ARITHMETIC and not _has_square_constant(user) for user in after):
-        return
     if type(node) is Mul:  # a log-probability times its target; any other product may be an outer product
         suspicious = row is None and column is not None and _is_log_probability(column)
     else:
-        suspicious = any(_measures_size(user, node) for user in after) and _is_prediction(column, row)
-    if suspicious and not (column and _made_a_column_on_purpose(column)):
+        suspicious = _is_prediction(column, row)
+    if not suspicious or (column and _made_a_column_on_purpose(column)):
+        return
+    after = _downstream(node, visited)  # last, since it walks the whole graph
+    plain_loss = all(type(user) in _LOSS_ARITHMETIC and not _has_square_constant(user) for user in after)
+    if plain_loss and (type(node) is Mul or any(_measures_size(user, node) for user in after)):
         _warn(shapes[0], shapes[1], node.source)
 
 
@@ -88,8 +89,8 @@ def _is_log_probability(node: Op) -> bool:
 def _is_prediction(column: Op | None, row: Op | None) -> bool:
     """Whether one of the two looks like a model's output, and the other like its target."""
     if column is None:  # how a constant became a column is not on record, so the row must come from a layer
-        return type(_source(_maker(row))).__name__ in ("Linear", "MatMul", "MatVec")
-    return row is None or (bool(column.parents) and _maker(column) is not _maker(row))
+        return type(_source(behind_views(row))).__name__ in ("Linear", "MatMul", "MatVec")
+    return row is None or (bool(column.parents) and behind_views(column) is not behind_views(row))
 
 
 def _source(node: Op | None) -> Op | None:
@@ -99,12 +100,6 @@ def _source(node: Op | None) -> Op | None:
         if not same_shape:
             break
         node = same_shape[0]
-    return node
-
-
-def _maker(node: Op | None) -> Op | None:
-    while isinstance(node, ViewOp):
-        node = node.parents[0]
     return node
 
 
