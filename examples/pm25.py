@@ -17,11 +17,11 @@ from pm25_files import TARGET, read_answers, read_readings, read_series, write_s
 from tinygrad_edu import optim, plots
 from tinygrad_edu.data import IQRReplacer, MedianFiller, StandardScaler, chronological_split, sliding_windows
 from tinygrad_edu.data.checks import Floats, Indices
-from tinygrad_edu.errors import InputError
+from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.training import Run, metrics, option
 from tinygrad_edu.training.display import printable, show
 from tinygrad_edu.training.explain import linear_shap, rank_features
-from tinygrad_edu.training.options import Parser, add_options, make_settings
+from tinygrad_edu.training.options import add_options, make_settings
 from tinygrad_edu.training.search import grid_search
 from tinygrad_edu.zoo.linear import LinearRegression
 

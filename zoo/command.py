@@ -14,9 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tinygrad_edu.errors import InputError
+from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.training.display import show
-from tinygrad_edu.training.options import Parser, add_options, flag, make_settings, option
+from tinygrad_edu.training.options import add_options, flag, make_settings, option
 from tinygrad_edu.training.record import Run, plain, read_record
 
 PROGRAM = "python -m tinygrad_edu train"

@@ -10,12 +10,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from tinygrad_edu.errors import InputError
+from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.exercises.grading import grade_all
 from tinygrad_edu.exercises.handout import ADDED_CHECKS, write_handout
 from tinygrad_edu.exercises.result import Result
 from tinygrad_edu.exercises.sources import Exercise, find_exercises
-from tinygrad_edu.training.options import Parser
 
 
 def _parser() -> argparse.ArgumentParser:

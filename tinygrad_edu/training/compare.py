@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tinygrad_edu.errors import InputError
+from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.training.display import show
-from tinygrad_edu.training.options import Parser
 from tinygrad_edu.training.record import RECORD, read_record
 
 

@@ -9,7 +9,7 @@ import operator
 import typing
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from tinygrad_edu.errors import InputError
 
@@ -31,13 +31,6 @@ def option(
     """A field of a settings dataclass, with its line of help and the values that it allows."""
     limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
     return dataclasses.field(default=default, metadata={"help": help, "choices": choices, **limits})
-
-
-class Parser(argparse.ArgumentParser):
-    """An argument parser whose errors are one line."""
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See: {self.prog} --help")
 
 
 def add_options(parser: Any, settings: type[Any]) -> None:
