@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from tinygrad_edu.autograd.mode import no_grad
-from tinygrad_edu.autograd.op import wrap
+from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.generator import Generator
 from tinygrad_edu.tensor import Tensor
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.aliasing import exposed
-from tinygrad_edu.autograd.op import wrap
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.ops.creation import zeros
 from tinygrad_edu.ops.operands import tensor_only
 from tinygrad_edu.tensor import Tensor

@@ -2,9 +2,9 @@
 
 from tinygrad_edu.optim import lr_scheduler
 from tinygrad_edu.optim.adam import Adam, AdamW
-from tinygrad_edu.optim.adam_variants import Adamax, NAdam, RAdam
-from tinygrad_edu.optim.adaptive import Adadelta, Adagrad, RMSprop
-from tinygrad_edu.optim.lbfgs import LBFGS
+from tinygrad_edu.optim.more.adam_variants import Adamax, NAdam, RAdam
+from tinygrad_edu.optim.more.adaptive import Adadelta, Adagrad, RMSprop
+from tinygrad_edu.optim.more.lbfgs import LBFGS
 from tinygrad_edu.optim.optimizer import Optimizer
 from tinygrad_edu.optim.sgd import SGD, Momentum
 

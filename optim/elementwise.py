@@ -14,10 +14,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.mode import enable_grad
-from tinygrad_edu.autograd.op import Array, wrap
-from tinygrad_edu.autograd.storage import mark_written
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.storage import mark_written
 from tinygrad_edu.optim.optimizer import Group, Optimizer, Params
 from tinygrad_edu.tensor import Tensor
 
@@ -75,7 +76,7 @@ class ElementwiseOptimizer(Optimizer):
                 group = group | {"lr": float(group["lr"])}
             for part in (params,) if len(set(params)) == len(params) else ([param] for param in params):
                 for bundle in self._bundles(position, part, group):  # a parameter listed twice moves twice
-                    quietly().run(bundle.update, self.update, group)
+                    door.write(bundle.update, self.update, group)
             mark_written(map(_storage, params))
         self._checks.after_step()
         return loss

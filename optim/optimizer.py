@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tinygrad_edu.autograd.leaf import reset_gradients
-from tinygrad_edu.mistakes.stepping import StepChecks, checked
+from tinygrad_edu.mistakes.optimizer_step import StepChecks, checked
 from tinygrad_edu.tensor import Tensor
 
 Group = dict[str, Any]  # "params", and the settings for them, such as "lr"

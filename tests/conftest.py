@@ -12,3 +12,9 @@ def torch():
 @pytest.fixture(autouse=True)
 def seeded():
     tinygrad_edu.manual_seed(0)
+
+
+@pytest.fixture(params=["tinygrad_edu", "torch"])
+def t(request):
+    """Our package, and then PyTorch where it is installed, which shows that the test expects the right thing."""
+    return pytest.importorskip(request.param)

@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,16 +11,19 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 
-# From the bottom up. A module may import from its own layer and from those below.
+# From the bottom up. A module may import from its own layer and from those below. The longest name that fits counts.
 LAYERS = [
-    "",  # the engine: whatever is not named below
+    "autograd.op autograd.engine ops.arithmetic",  # the first read
+    "kernels dtypes size devices errors extras files",
+    "autograd",
+    "ops generator random printing linalg",
+    "tensor mistakes",
     "nn optim utils distributions serialization",
     "data training plots vision debug exercises compat rl",
     "zoo",
 ]
-LAYER_OF = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
-# These reach up, to put the public names together. autograd does so only for PyTorch's old name, Variable.
-ASSEMBLERS = {"tinygrad_edu", "tinygrad_edu.__main__", "tinygrad_edu.autograd"}
+LAYER_OF = {f"tinygrad_edu.{part}": level for level, parts in enumerate(LAYERS) for part in parts.split()}
+ASSEMBLERS = {"tinygrad_edu", "tinygrad_edu.__main__"}  # these reach up, to put the public names together
 
 
 def module_name(path):
@@ -40,25 +44,47 @@ TREES = {module_name(path): ast.parse(path.read_text(encoding="utf-8")) for path
 
 
 def layer(name):
-    return LAYER_OF.get((name + ".").split(".")[1], 0)
+    return LAYER_OF[max((part for part in LAYER_OF if f"{name}.".startswith(f"{part}.")), key=len)]
 
 
-def imports(tree):
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def imports(node):
+    """What is imported when the program runs, and not only for a type checker."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    typing_only = isinstance(node, ast.If) and ast.unparse(node.test) in (
+        "TYPE_CHECKING",
+        "_typing.TYPE_CHECKING",
+    )
+    for child in node.orelse if typing_only else ast.iter_child_nodes(node):
+        yield from imports(child)
+
+
+def imported_modules(name):
+    found = {target if target in TREES else target.rpartition(".")[0] for target in imports(TREES[name])}
+    return found & TREES.keys() - ASSEMBLERS - {name}
 
 
 def test_imports_point_down_the_layers():
     upward = [
         f"{name} imports {target}"
-        for name, tree in TREES.items()
-        for target in imports(tree)
-        if target.startswith("tinygrad_edu.") and layer(target) > layer(name) and name not in ASSEMBLERS
+        for name in TREES.keys() - ASSEMBLERS
+        for target in imported_modules(name)
+        if layer(target) > layer(name)
     ]
     assert upward == []
+
+
+def test_there_is_no_import_cycle():
+    graphlib.TopologicalSorter(
+        {name: imported_modules(name) for name in TREES}
+    ).prepare()  # raises on a cycle
+
+
+def test_kernels_know_nothing_of_tensors():
+    used = {target for name in TREES if ".kernels" in name for target in imported_modules(name)}
+    assert [target for target in used if ".kernels" not in target] == []
 
 
 def test_the_product_never_imports_pytorch():

@@ -6,6 +6,11 @@ from typing import Any
 
 import numpy as np
 
+__all__ = [
+    "can_cast", "dtype", "finfo", "float16", "float32", "float64", "get_default_dtype", "iinfo", "int16",
+    "int32", "int64", "int8", "promote_types", "set_default_dtype", "uint8",
+]  # fmt: skip
+
 _BY_NUMPY: dict[np.dtype[Any], dtype] = {}
 _BOOL, _INTEGER, _FLOAT = range(3)
 

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.devices import CPU, require_cpu
 
 if TYPE_CHECKING:
@@ -34,10 +36,13 @@ class Generator:
         """Restart the stream from `seed`."""
         if not -(2**63) <= int(seed) < 2**64:
             raise ValueError(f"a seed must fit in 64 bits, and {seed} does not")
-        self._seed = int(seed) % 2**64
+        door.write(self._restart, int(seed) % 2**64)
+        return self
+
+    def _restart(self, seed: int) -> None:
+        self._seed = seed
         self._spare_normal: float | None = None
         self.__dict__.pop("_twister", None)
-        return self
 
     def seed(self) -> int:
         """Restart the stream from an unpredictable seed, and return that."""
@@ -55,9 +60,12 @@ class Generator:
 
     def get_state(self) -> Tensor:
         """Where the stream has got to, as bytes."""
+        return door.compute(self._packed)
+
+    def _packed(self) -> Array:
         state, spare = self._twister.state["state"], self._spare_normal
         packed = _STATE.pack(self._seed, *state["key"], state["pos"], spare is not None, spare or 0.0)
-        return wrap(np.frombuffer(packed, np.uint8).copy())
+        return np.frombuffer(packed, np.uint8).copy()
 
     def set_state(self, new_state: Tensor) -> Generator:
         """Go back to a state from `get_state`."""
@@ -65,12 +73,15 @@ class Generator:
             raise TypeError("RNG state must be a uint8 tensor from get_state()")
         if new_state.numel() != _STATE.size:
             raise RuntimeError(f"RNG state must have {_STATE.size} bytes. One saved by PyTorch does not fit.")
-        seed, *key, position, has_spare, spare = _STATE.unpack(new_state._array.tobytes())
+        door.write(self._unpack, new_state)
+        return self
+
+    def _unpack(self, state: Array) -> None:
+        seed, *key, position, has_spare, spare = _STATE.unpack(state.tobytes())
         if position > len(key):
             raise RuntimeError("Invalid RNG state")
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
         self._seed, self._spare_normal = seed, spare if has_spare else None
-        return self
 
     def words(self, count: int) -> Array:
         """The next 32-bit words, held as uint64."""

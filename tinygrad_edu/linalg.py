@@ -1,10 +1,20 @@
 """Linear algebra, under the names of `torch.linalg`."""
 
-from tinygrad_edu.ops.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
-from tinygrad_edu.ops.matmul import linalg_cross as cross
 from tinygrad_edu.ops.matmul import matmul
-from tinygrad_edu.ops.matrices import det, inv, lstsq, matrix_power, matrix_rank, norm, pinv, slogdet, solve
-from tinygrad_edu.ops.statistics import vector_norm
+from tinygrad_edu.ops.more.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
+from tinygrad_edu.ops.more.matrices import (
+    det,
+    inv,
+    lstsq,
+    matrix_power,
+    matrix_rank,
+    norm,
+    pinv,
+    slogdet,
+    solve,
+)
+from tinygrad_edu.ops.more.products import linalg_cross as cross
+from tinygrad_edu.ops.more.statistics import vector_norm
 
 LinAlgError = RuntimeError  # what a singular matrix raises
 

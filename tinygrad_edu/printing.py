@@ -9,6 +9,7 @@ import numpy as np
 
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -39,7 +40,7 @@ def set_printoptions(
 
 def format_tensor(tensor: Tensor) -> str:
     """The text of `repr(tensor)`."""
-    array, notes = tensor._array, []
+    array, notes = door.read(np.ndarray.view, tensor), []
     implied = [dtypes.get_default_dtype()]
     if array.size:
         implied += [dtypes.int64, dtypes.bool_]

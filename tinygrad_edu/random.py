@@ -5,21 +5,23 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd import inplace
-from tinygrad_edu.autograd.aliasing import exposed
-from tinygrad_edu.autograd.failures import quietly
-from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.autograd.support.layout import in_memory_order_of
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.generator import Generator, default_generator, initial_seed, manual_seed, seed
+from tinygrad_edu.ops import writes
 from tinygrad_edu.ops.creation import as_shape, like, made_like, new_leaf, zeros_like
-from tinygrad_edu.ops.layout import in_memory_order_of
+from tinygrad_edu.ops.more.rounding import Step
 from tinygrad_edu.ops.operands import Operand, as_number, floats_only, tensor_only, torch_keywords
-from tinygrad_edu.ops.rounding import Step
 from tinygrad_edu.ops.views import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -60,12 +62,16 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
     return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-def _integers(generator: Generator | None, count: int, low: int, high: int, dtype: np.dtype[Any]) -> Array:
+def _drawn(draw: Callable[..., Array], shape: tuple[int, ...], *settings: Any) -> Array:
+    return draw(math.prod(shape), *settings).reshape(shape)
+
+
+def _integers(count: int, generator: Generator | None, low: int, high: int, dtype: np.dtype[Any]) -> Array:
     if dtype != np.int64 and dtype.kind != "f":
         least, most = _limits(dtype)
         if low < least or high - 1 > most:
             raise RuntimeError(f"the integers from {low} to {high - 1} are out of bounds for {dtype}")
-    return (generator or default_generator).integers(count, low, high)
+    return (generator or default_generator).integers(count, low, high).astype(dtype, copy=False)
 
 
 @torch_keywords
@@ -73,9 +79,10 @@ def rand(
     *sizes: Any, size: Any = None, generator: Generator | None = None, dtype: Any = None, **options: Any
 ) -> Tensor:
     """Numbers drawn evenly from [0, 1)."""
-    shape = as_shape(sizes, size)
-    values = (generator or default_generator).uniform(math.prod(shape), _float_type(dtype))
-    return new_leaf(values.reshape(shape), **options)
+    source = generator or default_generator
+    return new_leaf(
+        door.compute(_drawn, source.uniform, as_shape(sizes, size), _float_type(dtype)), **options
+    )
 
 
 @torch_keywords
@@ -83,9 +90,8 @@ def randn(
     *sizes: Any, size: Any = None, generator: Generator | None = None, dtype: Any = None, **options: Any
 ) -> Tensor:
     """Numbers from the standard normal distribution."""
-    shape = as_shape(sizes, size)
-    values = (generator or default_generator).normal(math.prod(shape), _float_type(dtype))
-    return new_leaf(values.reshape(shape), **options)
+    source = generator or default_generator
+    return new_leaf(door.compute(_drawn, source.normal, as_shape(sizes, size), _float_type(dtype)), **options)
 
 
 @torch_keywords
@@ -106,15 +112,15 @@ def randint(
     if bounds or high is None or not isinstance(size, tuple | list):
         raise TypeError("randint takes (high, size) or (low, high, size), where size is a tuple such as (3,)")
     shape, chosen = as_shape((size,)), dtypes.as_dtype(dtype, dtypes.int64).numpy
-    values = _integers(generator, math.prod(shape), low, high, chosen)
-    return new_leaf(values.astype(chosen, copy=False).reshape(shape), **options)
+    return new_leaf(door.compute(_drawn, _integers, shape, generator, low, high, chosen), **options)
 
 
 @torch_keywords
 def randperm(n: int, *, generator: Generator | None = None, dtype: Any = None, **options: Any) -> Tensor:
     """The integers from 0 to n - 1 in random order."""
-    order = (generator or default_generator).permutation(as_shape((n,))[0])
-    return new_leaf(np.array(order, dtypes.as_dtype(dtype, dtypes.int64).numpy), **options)
+    source, (count,) = generator or default_generator, as_shape((n,))
+    chosen = dtypes.as_dtype(dtype, dtypes.int64).numpy
+    return new_leaf(door.compute(lambda: np.array(source.permutation(count), chosen)), **options)
 
 
 def rand_like(input: Tensor, **options: Any) -> Tensor:
@@ -146,14 +152,14 @@ def normal(
 ) -> Tensor:
     """Normal numbers. Give tensors of means or deviations, or two numbers and a `size`."""
     tensors = [floats_only(value, "normal") for value in (mean, std) if is_tensor(value)]
-    center, scale = (value._array if is_tensor(value) else as_number(value) for value in (mean, std))
-    if not np.all(scale >= 0):
+    center, scale = (value if is_tensor(value) else as_number(value) for value in (mean, std))
+    if not door.read(lambda scale: bool(np.all(scale >= 0)), scale):
         raise RuntimeError("normal expects all elements of std >= 0.0")
     if tensors:
         size, options = broadcast_shapes(*(x.shape for x in tensors)), like(tensors[0], options)
     noise = randn(size=size, generator=generator, **options)
-    noise._array *= scale
-    noise._array += center
+    door.write(operator.imul, noise, scale)
+    door.write(operator.iadd, noise, center)
     return _without_slope("NormalBackward1", noise, *tensors)
 
 
@@ -161,7 +167,7 @@ def _without_slope(label: str, sample: Tensor, *parameters: Tensor) -> Tensor:
     """A sample joins the graph of its parameters with a gradient of zero: sampling has no derivative."""
     if not any(parameter.requires_grad for parameter in parameters):
         return sample
-    return Step(lambda *_: sample._array, label).apply(*parameters)
+    return Step(lambda drawn, *_: drawn, label).apply(sample.detach(), *parameters)
 
 
 @torch_keywords
@@ -175,11 +181,18 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
 
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Counts of events, at the rate in each element of `input`."""
-    rates = floats_only(input, "poisson", NotImplementedError)._array
+    floats_only(input, "poisson", NotImplementedError)
+    return _without_slope(
+        "PoissonBackward0", door.compute(_poisson, input, generator or default_generator), input
+    )
+
+
+def _poisson(rates: Array, source: Generator) -> Array:
     if not np.all((rates >= 0) & (rates < np.inf)):
         raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
-    counts = [(generator or default_generator).poisson(rate) for rate in rates.ravel().tolist()]
-    return _without_slope("PoissonBackward0", wrap(np.array(counts, rates.dtype).reshape(rates.shape)), input)
+    return np.array([source.poisson(rate) for rate in rates.ravel().tolist()], rates.dtype).reshape(
+        rates.shape
+    )
 
 
 @torch_keywords
@@ -187,7 +200,11 @@ def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
     """Draw positions, in proportion to the weights in each row of `input`."""
-    weights, source = exposed(floats_only(input, "multinomial")), generator or default_generator
+    exposed(floats_only(input, "multinomial"))
+    return door.compute(_multinomial, input, num_samples, replacement, generator or default_generator)
+
+
+def _multinomial(weights: Array, num_samples: int, replacement: bool, source: Generator) -> Array:
     if weights.ndim not in (1, 2):
         raise RuntimeError("multinomial: the weights must have 1 or 2 dimensions")
     if num_samples <= 0 or not weights.shape[-1] or (not replacement and num_samples > weights.shape[-1]):
@@ -199,20 +216,23 @@ def multinomial(
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
     if num_samples == 1 or not replacement:  # a race: each category arrives after an exponential wait
         waits = in_memory_order_of(weights, source.exponential(weights.size).astype(weights.dtype))
-        speeds = quietly().run(np.divide, weights, waits)
+        speeds = weights / waits
         if num_samples == 1:
-            return wrap(speeds.argmax(-1, keepdims=True).astype(np.int64, "C"))
-        return wrap((-speeds).argsort(-1, kind="stable")[..., :num_samples].astype(np.int64, "C"))
+            return speeds.argmax(-1, keepdims=True).astype(np.int64, "C")
+        return (-speeds).argsort(-1, kind="stable")[..., :num_samples].astype(np.int64, "C")
     totals = np.atleast_2d(weights).cumsum(-1)
     picks = [np.searchsorted(row / row[-1], source.uniform(num_samples)) for row in totals]
-    return wrap(np.array(picks, np.int64).reshape(*weights.shape[:-1], num_samples))
+    return np.array(picks, np.int64).reshape(*weights.shape[:-1], num_samples)
 
 
-def _fill(x: Tensor, values: Array) -> Tensor:
-    """Store values in the order that the elements lie in memory, as PyTorch does."""
-    inplace.check_no_overlap(x)
-    array = exposed(x)
-    return inplace.write(x, (...,), wrap(in_memory_order_of(array, values).astype(array.dtype, copy=False)))
+def _fill(x: Tensor, draw: Callable[[int], Array]) -> Tensor:
+    """Store `draw(count)` in the order that the elements lie in memory, as PyTorch does."""
+    writes.check_no_overlap(x)
+    return writes.write(x, (...,), door.compute(_drawn_like, exposed(x), x.numel(), draw))
+
+
+def _drawn_like(x: Array, count: int, draw: Callable[[int], Array]) -> Array:
+    return in_memory_order_of(x, draw(count)).astype(x.dtype, copy=False)
 
 
 def _from(given: Any, keywords: dict[str, Any]) -> Any:
@@ -230,8 +250,9 @@ def uniform_(
     low, high = dtype.type(as_number(_from(low, keywords))), dtype.type(as_number(to))
     if not low <= high:
         raise RuntimeError(f"uniform_ expects to return a [from, to) range, but found from={low} > to={high}")
-    unit = (generator or default_generator).uniform(self.numel(), dtype)
-    return _fill(self, unit.astype(np.float64) * float(high - low) + float(low))  # rounded once, at the end
+    source, span = generator or default_generator, float(high - low)
+    # In float64, so that it is rounded once, at the end.
+    return _fill(self, lambda count: source.uniform(count, dtype).astype(np.float64) * span + float(low))
 
 
 def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
@@ -239,28 +260,31 @@ def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generat
     if std < 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
     source, dtype = generator or default_generator, _float_type(self.dtype)
-    noise = source.normal(self.numel(), dtype, in_blocks=self.is_contiguous())
-    return _fill(self, noise * as_number(std) + as_number(mean))
+    center, scale, in_blocks = as_number(mean), as_number(std), self.is_contiguous()
+    return _fill(self, lambda count: source.normal(count, dtype, in_blocks) * scale + center)
 
 
 def bernoulli_(self: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with 1 with probability `p`, and otherwise 0."""
-    chance: Array = p
-    if is_tensor(p):
-        chance = floats_only(p, "bernoulli", NotImplementedError).detach().expand(self.shape)._array.ravel()
-    if not np.all((chance >= 0) & (chance <= 1)):
+    source = generator or default_generator
+    if not is_tensor(p):
+        return _fill(self, lambda count: _hits(np.broadcast_to(np.float64(p), count), source))
+    chances = floats_only(p, "bernoulli", NotImplementedError).detach().expand(self.shape)
+    return self.copy_(door.compute(_hits, chances, source))
+
+
+def _hits(chances: Array, source: Generator) -> Array:
+    if not np.all((chances >= 0) & (chances <= 1)):
         raise RuntimeError("bernoulli expects every probability to be in [0, 1]")
-    precision = np.dtype(np.float32 if is_tensor(p) and p.dtype is not dtypes.float64 else np.float64)
-    hits = (generator or default_generator).uniform(self.numel(), precision) < chance
-    return self.copy_(wrap(hits.reshape(self.shape))) if is_tensor(p) else _fill(self, hits)
+    return _drawn(source.uniform, chances.shape, np.promote_types(chances.dtype, np.float32)) < chances
 
 
 def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fill with exponential waiting times at rate `lambd`."""
     if not lambd > 0:
         raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={lambd}")
-    waits = (generator or default_generator).exponential(floats_only(self, "exponential_").numel())
-    return _fill(self, waits / lambd)
+    source = generator or default_generator
+    return _fill(floats_only(self, "exponential_"), lambda count: source.exponential(count) / lambd)
 
 
 def log_normal_(
@@ -269,21 +293,19 @@ def log_normal_(
     """Fill with numbers whose logarithms are normal."""
     if not std > 0:
         raise RuntimeError(f"log_normal_ expects std > 0.0, but found std={std}")
-    count, source = (
-        floats_only(self, "log_normal_", NotImplementedError).numel(),
-        generator or default_generator,
-    )
-    return _fill(self, np.exp(mean + std * source.normal(count, np.dtype(np.float64), in_blocks=False)))
+    source = generator or default_generator
+    floats_only(self, "log_normal_", NotImplementedError)
+    return _fill(self, lambda count: np.exp(mean + std * source.normal(count, np.dtype(np.float64), False)))
 
 
 def random_(
     self: Tensor, *bounds: int, to: int | None = None, generator: Generator | None = None, **keywords: Any
 ) -> Tensor:
     """random_(from=0, to): fill with integers, by default up to the largest that the dtype holds exactly."""
-    source, dtype, count = generator or default_generator, self._array.dtype, self.numel()
+    source, dtype = generator or default_generator, self._array.dtype
     if limits := [*bounds] if to is None else [*bounds, to]:
         low, high = [_from(0, keywords), *limits][-2:]
-        return _fill(self, _integers(source, count, low, high, dtype))
+        return _fill(self, lambda count: _integers(count, source, low, high, dtype))
     largest = 2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else _limits(dtype)[1]
-    draws = source.double_words(count) if dtype.itemsize == 8 else source.words(count)
-    return _fill(self, draws % np.uint64(largest + 1))
+    words = source.double_words if dtype.itemsize == 8 else source.words
+    return _fill(self, lambda count: words(count) % np.uint64(largest + 1))

@@ -7,6 +7,7 @@ is a function in `ops/`: `x.exp()` and `tinygrad_edu.exp(x)` are the same functi
 from __future__ import annotations
 
 import copy
+import functools
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -16,41 +17,50 @@ import numpy as np
 
 from tinygrad_edu import devices, dtypes, printing, random
 from tinygrad_edu.autograd import passes
-from tinygrad_edu.autograd.aliasing import View, exposed
-from tinygrad_edu.autograd.leaf import AccumulateGrad, Hooks, RemovableHandle
-from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.autograd.storage import Storage, note_cut
+from tinygrad_edu.autograd.leaf import AccumulateGrad
+from tinygrad_edu.autograd.op import Op, Value
+from tinygrad_edu.autograd.support import door, traced
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.hooks import Hooks, RemovableHandle
+from tinygrad_edu.autograd.support.layout import strided
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.autograd.support.storage import Storage, note_cut
+from tinygrad_edu.autograd.support.views import View, exposed
 from tinygrad_edu.ops import (
     activations,
     arithmetic,
     choose,
     compare,
-    composite,
     conversion,
-    counting,
     creation,
-    decompositions,
-    einsum,
     elementary,
-    indexing,
+    in_place,
     join,
-    matrices,
-    mutate,
-    order,
-    parts,
-    positions,
+    matmul as matrix_products,
+    operators,
     powers,
     reduce,
-    rounding,
-    scan,
-    special,
-    statistics,
+    subscripts,
     views,
 )
-from tinygrad_edu.ops import matmul as products
-from tinygrad_edu.ops.layout import strided
-from tinygrad_edu.ops.mutate import in_place, reshaping_in_place
+from tinygrad_edu.ops.in_place import in_place_form, reshaping_in_place
+from tinygrad_edu.ops.more import (
+    composite,
+    counting,
+    cumulative,
+    decompositions,
+    einsum,
+    gather_scatter,
+    matrices,
+    products,
+    recording,
+    rounding,
+    sorting,
+    special,
+    splitting,
+    statistics,
+    trigonometry,
+)
 from tinygrad_edu.ops.operands import Operand, as_axis, promote, scale_first, torch_keywords
 from tinygrad_edu.size import Size, size_of
 
@@ -60,12 +70,12 @@ Int: TypeAlias = int
 Float: TypeAlias = float
 
 
-class Tensor:
+class Tensor(Value):
     """An n-dimensional array that can take part in automatic differentiation. Make one with `tensor(data)`."""
 
-    __slots__ = ("__dict__", "__weakref__", "_array", "_grad", "_node", "_storage", "_view")
+    __slots__ = ("__dict__", "__weakref__", "_grad", "_storage", "_view")
 
-    _array: Array  # the numbers
+    _array: np.ndarray[Any, Any]  # the numbers
     _node: Op | None  # the op that made it, or a leaf's AccumulateGrad; None if it requires no gradient
     _grad: Tensor | None
     _storage: Storage  # shared with all tensors on the same memory
@@ -85,8 +95,8 @@ class Tensor:
                 alias._view,
             )
         else:
-            self._array = creation.from_sizes_or_data(sizes_or_data, dtypes.get_default_dtype())
-            self._storage = Storage()
+            made = creation.from_sizes_or_data(sizes_or_data, dtypes.get_default_dtype())
+            self._array, self._storage = made._array, made._storage
 
     # ---- Its place in the graph
 
@@ -224,7 +234,8 @@ class Tensor:
             raise RuntimeError(
                 "the .data of a computed tensor can only be set to one of the same shape and dtype"
             )
-        self._array, self._view, self._storage.own_layout = array, None, False
+        door.write(functools.partial(setattr, self, "_array"), new)
+        self._view, self._storage.own_layout = None, False
         if changes_form and self._node is not None:
             self.requires_grad = True  # makes a node of the new shape and dtype
 
@@ -297,11 +308,11 @@ class Tensor:
 
     def storage(self) -> Tensor:
         """All the elements that this tensor shares with its base, in the order that they lie in memory."""
-        return parts.memory_of(self).detach()
+        return splitting.memory_of(self).detach()
 
     def untyped_storage(self) -> Tensor:
         """`storage()` as bytes. Tensors that share memory agree on its `data_ptr()`."""
-        return wrap(self.storage()._array.view(np.uint8))
+        return door.compute(np.ndarray.view, self.storage(), np.uint8)
 
     def get_device(self) -> Int:
         """-1, which stands for the CPU."""
@@ -366,7 +377,7 @@ class Tensor:
     def __iter__(self) -> Iterator[Tensor]:
         if not self._array.ndim:
             raise TypeError("iteration over a 0-d tensor")
-        return iter(parts.unbind(self))
+        return iter(splitting.unbind(self))
 
     def __reversed__(self) -> Tensor:
         return join.flip(self, 0)
@@ -378,7 +389,12 @@ class Tensor:
         extras = {
             name: value for name, value in vars(self).items() if name not in ("_leaf_node", "_retains_grad")
         }
-        return {"array": exposed(self), "requires_grad": self.requires_grad, "attributes": extras}
+        exposed(self)
+        return {
+            "array": door.read(np.asarray, self),
+            "requires_grad": self.requires_grad,
+            "attributes": extras,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._array, self._storage = state["array"], Storage()
@@ -411,10 +427,10 @@ class Tensor:
         return arithmetic.Mul().apply(*promote(other, self))
 
     def __rsub__(self, other: Operand) -> Tensor:
-        return named("RsubBackward1", arithmetic.subtract(other, self))
+        return named("RsubBackward1", operators.subtract(other, self))
 
     def __rtruediv__(self, other: Operand) -> Tensor:
-        return named("MulBackward0", arithmetic.divide(other, self))
+        return named("MulBackward0", operators.divide(other, self))
 
     def __rpow__(self, other: Operand) -> Tensor:
         return powers.pow(other, self)
@@ -443,18 +459,18 @@ class Tensor:
     def __delitem__(self, index: Any) -> None:
         raise TypeError("Tensor does not support deleting items. Select the ones to keep: x = x[keep].")
 
-    __sub__ = arithmetic.subtract
-    __truediv__ = arithmetic.divide
-    __matmul__ = products.multiply
-    __getitem__ = indexing.getitem
-    __setitem__ = indexing.setitem
+    __sub__ = operators.subtract
+    __truediv__ = operators.divide
+    __matmul__ = matrix_products.multiply
+    __getitem__ = subscripts.getitem
+    __setitem__ = subscripts.setitem
 
     # ---- Arithmetic
 
-    add = scale_first(arithmetic.add, "alpha", 1)
-    subtract = sub = scale_first(arithmetic.sub, "alpha", 1)
-    multiply = mul = arithmetic.mul
-    __neg__ = negative = neg = arithmetic.neg
+    add = scale_first(operators.add, "alpha", 1)
+    subtract = sub = scale_first(operators.sub, "alpha", 1)
+    multiply = mul = operators.mul
+    __neg__ = negative = neg = operators.neg
     __pow__ = pow = powers.pow
     square = powers.square
     reciprocal = powers.reciprocal
@@ -492,18 +508,18 @@ class Tensor:
     __abs__ = absolute = abs = elementary.abs
     sin = elementary.sin
     cos = elementary.cos
-    tan = elementary.tan
-    arcsin = asin = elementary.asin
-    arccos = acos = elementary.acos
-    arctan = atan = elementary.atan
-    arctan2 = atan2 = elementary.atan2
-    sinh = elementary.sinh
-    cosh = elementary.cosh
+    tan = trigonometry.tan
+    arcsin = asin = trigonometry.asin
+    arccos = acos = trigonometry.acos
+    arctan = atan = trigonometry.atan
+    arctan2 = atan2 = trigonometry.atan2
+    sinh = trigonometry.sinh
+    cosh = trigonometry.cosh
     tanh = elementary.tanh
-    arcsinh = asinh = elementary.asinh
-    arccosh = acosh = elementary.acosh
-    arctanh = atanh = elementary.atanh
-    erf = elementary.erf
+    arcsinh = asinh = trigonometry.asinh
+    arccosh = acosh = trigonometry.acosh
+    arctanh = atanh = trigonometry.atanh
+    erf = special.erf
     erfc = special.erfc
     erfinv = special.erfinv
     lgamma = special.lgamma
@@ -565,23 +581,23 @@ class Tensor:
     dist = statistics.dist
     cov = statistics.cov
     corrcoef = statistics.corrcoef
-    cumsum = scan.cumsum
-    cumprod = scan.cumprod
-    diff = scan.diff
-    max = order.max
-    min = order.min
-    argmax = order.argmax
-    argmin = order.argmin
-    sort = order.sort
-    argsort = order.argsort
-    topk = order.topk
-    median = order.median
+    cumsum = cumulative.cumsum
+    cumprod = cumulative.cumprod
+    diff = cumulative.diff
+    max = sorting.max
+    min = sorting.min
+    argmax = sorting.argmax
+    argmin = sorting.argmin
+    sort = sorting.sort
+    argsort = sorting.argsort
+    topk = sorting.topk
+    median = sorting.median
     aminmax = reduce.aminmax
-    kthvalue = order.kthvalue
-    mode = order.mode
-    cummax = order.cummax
-    cummin = order.cummin
-    quantile = order.quantile
+    kthvalue = sorting.kthvalue
+    mode = sorting.mode
+    cummax = sorting.cummax
+    cummin = sorting.cummin
+    quantile = sorting.quantile
     nonzero = counting.nonzero
     argwhere = counting.argwhere
     count_nonzero = counting.count_nonzero
@@ -593,12 +609,12 @@ class Tensor:
 
     # ---- Matrices
 
-    matmul = products.matmul
-    mm = products.mm
+    matmul = matrix_products.matmul
+    mm = matrix_products.mm
     bmm = products.bmm
-    mv = products.mv
-    dot = products.dot
-    ger = outer = products.outer
+    mv = matrix_products.mv
+    dot = matrix_products.dot
+    ger = outer = matrix_products.outer
     inner = einsum.inner
     kron = products.kron
     cross = products.cross
@@ -633,14 +649,14 @@ class Tensor:
     t = views.t
     moveaxis = movedim = views.movedim
     broadcast_to = expand = views.expand
-    narrow = parts.narrow
-    select = parts.select
-    tensor_split = parts.tensor_split
-    chunk = parts.chunk
-    unbind = parts.unbind
-    unfold = parts.unfold
-    as_strided = parts.as_strided
-    diagonal = parts.diagonal
+    narrow = splitting.narrow
+    select = splitting.select
+    tensor_split = splitting.tensor_split
+    chunk = splitting.chunk
+    unbind = splitting.unbind
+    unfold = splitting.unfold
+    as_strided = splitting.as_strided
+    diagonal = splitting.diagonal
     flip = join.flip
     flipud = join.flipud
     fliplr = join.fliplr
@@ -649,18 +665,18 @@ class Tensor:
     repeat = join.repeat
     tile = join.tile
     repeat_interleave = join.repeat_interleave
-    gather = positions.gather
-    take = positions.take
-    take_along_dim = positions.take_along_dim
-    scatter = positions.scatter
-    scatter_add = positions.scatter_add
-    index_select = positions.index_select
-    index_add = positions.index_add
-    index_fill = positions.index_fill
-    index_copy = positions.index_copy
-    index_put = positions.index_put
-    masked_scatter = positions.masked_scatter
-    masked_select = positions.masked_select
+    gather = gather_scatter.gather
+    take = gather_scatter.take
+    take_along_dim = gather_scatter.take_along_dim
+    scatter = gather_scatter.scatter
+    scatter_add = gather_scatter.scatter_add
+    index_select = gather_scatter.index_select
+    index_add = gather_scatter.index_add
+    index_fill = gather_scatter.index_fill
+    index_copy = gather_scatter.index_copy
+    index_put = gather_scatter.index_put
+    masked_scatter = gather_scatter.masked_scatter
+    masked_select = gather_scatter.masked_select
 
     # ---- Making others like it
 
@@ -673,81 +689,81 @@ class Tensor:
 
     # ---- In place
 
-    __iadd__ = mutate.add_
-    __isub__ = mutate.sub_
-    add_ = scale_first(mutate.add_, "alpha", 1)
-    sub_ = scale_first(mutate.sub_, "alpha", 1)
-    __imul__ = mul_ = mutate.mul_
-    __itruediv__ = div_ = mutate.div_
-    copy_ = mutate.copy_
-    fill_ = mutate.fill_
-    zero_ = mutate.zero_
-    fill_diagonal_ = mutate.fill_diagonal_
-    apply_ = mutate.apply_
-    resize_ = mutate.resize_
-    resize_as_ = mutate.resize_as_
+    __iadd__ = in_place.add_
+    __isub__ = in_place.sub_
+    add_ = scale_first(in_place.add_, "alpha", 1)
+    sub_ = scale_first(in_place.sub_, "alpha", 1)
+    __imul__ = mul_ = in_place.mul_
+    __itruediv__ = div_ = in_place.div_
+    copy_ = in_place.copy_
+    fill_ = in_place.fill_
+    zero_ = in_place.zero_
+    fill_diagonal_ = in_place.fill_diagonal_
+    apply_ = in_place.apply_
+    resize_ = in_place.resize_
+    resize_as_ = in_place.resize_as_
     uniform_ = random.uniform_
     normal_ = random.normal_
     log_normal_ = random.log_normal_
     bernoulli_ = random.bernoulli_
     exponential_ = random.exponential_
     random_ = random.random_
-    __ipow__ = pow_ = in_place(pow)
-    __ifloordiv__ = floor_divide_ = in_place(floor_divide)
-    __imod__ = remainder_ = in_place(remainder)
-    __iand__ = bitwise_and_ = in_place(bitwise_and)
-    __ior__ = bitwise_or_ = in_place(bitwise_or)
-    __ixor__ = bitwise_xor_ = in_place(bitwise_xor)
-    neg_ = in_place(neg)
-    square_ = in_place(square)
-    reciprocal_ = in_place(reciprocal)
-    floor_ = in_place(floor)
-    ceil_ = in_place(ceil)
-    round_ = in_place(round)
-    sign_ = in_place(sign)
-    exp_ = in_place(exp)
-    log_ = in_place(log)
-    sqrt_ = in_place(sqrt)
-    abs_ = in_place(abs)
-    sin_ = in_place(sin)
-    cos_ = in_place(cos)
-    tanh_ = in_place(tanh)
-    relu_ = in_place(relu)
-    sigmoid_ = in_place(sigmoid)
-    lerp_ = in_place(lerp)
-    addcmul_ = in_place(addcmul)
-    addcdiv_ = in_place(addcdiv)
-    clip_ = clamp_ = in_place(clamp)
-    clamp_min_ = in_place(clamp_min)
-    clamp_max_ = in_place(clamp_max)
-    masked_fill_ = in_place(masked_fill)
-    nan_to_num_ = in_place(nan_to_num)
-    tril_ = in_place(tril)
-    triu_ = in_place(triu)
-    scatter_ = in_place(scatter)
-    scatter_add_ = in_place(scatter_add)
-    index_add_ = in_place(index_add)
-    index_fill_ = in_place(index_fill)
-    index_copy_ = in_place(index_copy)
-    index_put_ = in_place(index_put)
-    masked_scatter_ = in_place(masked_scatter)
-    addmm_ = in_place(addmm)
-    renorm_ = in_place(renorm)
-    cumsum_ = in_place(cumsum)
-    rsqrt_ = in_place(rsqrt)
-    log1p_ = in_place(log1p)
-    erfinv_ = in_place(erfinv)
-    trunc_ = in_place(trunc)
-    fmod_ = in_place(fmod)
-    eq_ = in_place(eq)
-    ne_ = in_place(ne)
-    lt_ = in_place(lt)
-    le_ = in_place(le)
-    gt_ = in_place(gt)
-    ge_ = in_place(ge)
-    logical_and_ = in_place(logical_and)
-    logical_or_ = in_place(logical_or)
-    logical_not_ = in_place(logical_not)
+    __ipow__ = pow_ = in_place_form(pow)
+    __ifloordiv__ = floor_divide_ = in_place_form(floor_divide)
+    __imod__ = remainder_ = in_place_form(remainder)
+    __iand__ = bitwise_and_ = in_place_form(bitwise_and)
+    __ior__ = bitwise_or_ = in_place_form(bitwise_or)
+    __ixor__ = bitwise_xor_ = in_place_form(bitwise_xor)
+    neg_ = in_place_form(neg)
+    square_ = in_place_form(square)
+    reciprocal_ = in_place_form(reciprocal)
+    floor_ = in_place_form(floor)
+    ceil_ = in_place_form(ceil)
+    round_ = in_place_form(round)
+    sign_ = in_place_form(sign)
+    exp_ = in_place_form(exp)
+    log_ = in_place_form(log)
+    sqrt_ = in_place_form(sqrt)
+    abs_ = in_place_form(abs)
+    sin_ = in_place_form(sin)
+    cos_ = in_place_form(cos)
+    tanh_ = in_place_form(tanh)
+    relu_ = in_place_form(relu)
+    sigmoid_ = in_place_form(sigmoid)
+    lerp_ = in_place_form(lerp)
+    addcmul_ = in_place_form(addcmul)
+    addcdiv_ = in_place_form(addcdiv)
+    clip_ = clamp_ = in_place_form(clamp)
+    clamp_min_ = in_place_form(clamp_min)
+    clamp_max_ = in_place_form(clamp_max)
+    masked_fill_ = in_place_form(masked_fill)
+    nan_to_num_ = in_place_form(nan_to_num)
+    tril_ = in_place_form(tril)
+    triu_ = in_place_form(triu)
+    scatter_ = in_place_form(scatter)
+    scatter_add_ = in_place_form(scatter_add)
+    index_add_ = in_place_form(index_add)
+    index_fill_ = in_place_form(index_fill)
+    index_copy_ = in_place_form(index_copy)
+    index_put_ = in_place_form(index_put)
+    masked_scatter_ = in_place_form(masked_scatter)
+    addmm_ = in_place_form(addmm)
+    renorm_ = in_place_form(renorm)
+    cumsum_ = in_place_form(cumsum)
+    rsqrt_ = in_place_form(rsqrt)
+    log1p_ = in_place_form(log1p)
+    erfinv_ = in_place_form(erfinv)
+    trunc_ = in_place_form(trunc)
+    fmod_ = in_place_form(fmod)
+    eq_ = in_place_form(eq)
+    ne_ = in_place_form(ne)
+    lt_ = in_place_form(lt)
+    le_ = in_place_form(le)
+    gt_ = in_place_form(gt)
+    ge_ = in_place_form(ge)
+    logical_and_ = in_place_form(logical_and)
+    logical_or_ = in_place_form(logical_or)
+    logical_not_ = in_place_form(logical_not)
     squeeze_ = reshaping_in_place(squeeze)
     unsqueeze_ = reshaping_in_place(unsqueeze)
     transpose_ = reshaping_in_place(transpose)
@@ -769,7 +785,7 @@ class Tensor:
 
     def split(self, split_size: Any, dim: Int = 0) -> tuple[Tensor, ...]:
         """Cut into parts of one size (the last may be shorter), or of the listed sizes."""
-        return parts.split(self, split_size, dim)
+        return splitting.split(self, split_size, dim)
 
     @torch_keywords
     def norm(self, p: Any = "fro", dim: Any = None, keepdim: Bool = False, dtype: Any = None) -> Tensor:
@@ -794,7 +810,12 @@ class Tensor:
 
     def new(self, *sizes_or_data: Any) -> Tensor:
         """A tensor of this dtype, from sizes or from data."""
-        return wrap(creation.from_sizes_or_data(sizes_or_data, self.dtype))
+        return creation.from_sizes_or_data(sizes_or_data, self.dtype)
 
 
 _COMPARABLE: Any = (Tensor, Int, Float, np.number, np.bool_, np.ndarray)
+
+
+# The engine imports neither this class nor the ops, so both are handed down to it.
+door.registered.tensor_type = Tensor
+traced.rules.update(recording.RULES)

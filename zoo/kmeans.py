@@ -15,8 +15,7 @@ from tinygrad_edu.data import as_matrix, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats, Indices
 from tinygrad_edu.data.distances import squared_distances, squared_lengths
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.training import Run, metrics, option
-from tinygrad_edu.zoo import tabular
+from tinygrad_edu.training import Run, metrics, option, tabular
 
 BLOCK = 50_000  # distances worked out at a time, so that they stay in the processor's cache
 SAMPLE = 5000  # rows for the silhouette, whose cost grows with their square, and for the plot

@@ -19,8 +19,7 @@ import tinygrad_edu
 from tinygrad_edu import Tensor, nn, optim, plots
 from tinygrad_edu.data import StandardScaler, as_matrix, as_vector, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats
-from tinygrad_edu.training import Run, metrics, option
-from tinygrad_edu.zoo import tabular
+from tinygrad_edu.training import Run, metrics, option, tabular
 from tinygrad_edu.zoo.affine import AffineModel
 
 

@@ -21,9 +21,8 @@ from tinygrad_edu import Tensor, nn, optim, plots
 from tinygrad_edu.data import as_labels, as_matrix, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.training import Run, metrics, option
+from tinygrad_edu.training import Run, metrics, option, tabular
 from tinygrad_edu.training.explain import rank_features
-from tinygrad_edu.zoo import tabular
 from tinygrad_edu.zoo.affine import AffineModel
 
 # The loss's second derivative at a row is p (1 - p). This is its size for a fairly confident prediction.

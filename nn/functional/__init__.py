@@ -1,128 +1,20 @@
 """The layers and losses as functions, with the ops behind them. Import it as F."""
 
-from tinygrad_edu.nn.functional.activations import (
-    elu,
-    gelu,
-    glu,
-    gumbel_softmax,
-    hardtanh,
-    leaky_relu,
-    log_softmax,
-    logsigmoid,
-    mish,
-    prelu,
-    relu,
-    relu6,
-    selu,
-    sigmoid,
-    silu,
-    softmax,
-    softplus,
-    tanh,
-)
-from tinygrad_edu.nn.functional.attention import scaled_dot_product_attention
-from tinygrad_edu.nn.functional.classification import (
-    binary_cross_entropy,
-    binary_cross_entropy_with_logits,
-    cross_entropy,
-    kl_div,
-    nll_loss,
-)
-from tinygrad_edu.nn.functional.convolution import conv1d, conv2d, conv_transpose1d, conv_transpose2d
-from tinygrad_edu.nn.functional.dense import embedding, linear, one_hot
-from tinygrad_edu.nn.functional.margins import cosine_embedding_loss, margin_ranking_loss, triplet_margin_loss
-from tinygrad_edu.nn.functional.masking import dropout, dropout1d, dropout2d
-from tinygrad_edu.nn.functional.normalization import batch_norm, group_norm, layer_norm, rms_norm
-from tinygrad_edu.nn.functional.padding import pad
-from tinygrad_edu.nn.functional.pooling import (
-    adaptive_avg_pool1d,
-    adaptive_avg_pool2d,
-    adaptive_max_pool1d,
-    adaptive_max_pool2d,
-    avg_pool1d,
-    avg_pool2d,
-    max_pool1d,
-    max_pool2d,
-)
-from tinygrad_edu.nn.functional.rearranging import max_unpool2d, pixel_shuffle, unfold
-from tinygrad_edu.nn.functional.regression import (
-    cosine_similarity,
-    huber_loss,
-    l1_loss,
-    mse_loss,
-    normalize,
-    pairwise_distance,
-    smooth_l1_loss,
-)
-from tinygrad_edu.nn.functional.resizing import interpolate
-from tinygrad_edu.nn.functional.spellings import leaky_relu_, relu_, upsample
-from tinygrad_edu.nn.functional.warping import affine_grid, grid_sample
-
-__all__ = [
-    "adaptive_avg_pool1d",
-    "adaptive_avg_pool2d",
-    "adaptive_max_pool1d",
-    "adaptive_max_pool2d",
-    "affine_grid",
-    "avg_pool1d",
-    "avg_pool2d",
-    "batch_norm",
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "conv1d",
-    "conv2d",
-    "conv_transpose1d",
-    "conv_transpose2d",
-    "cosine_embedding_loss",
-    "cosine_similarity",
-    "cross_entropy",
-    "dropout",
-    "dropout1d",
-    "dropout2d",
-    "elu",
-    "embedding",
-    "gelu",
-    "glu",
-    "grid_sample",
-    "group_norm",
-    "gumbel_softmax",
-    "hardtanh",
-    "huber_loss",
-    "interpolate",
-    "kl_div",
-    "l1_loss",
-    "layer_norm",
-    "leaky_relu",
-    "leaky_relu_",
-    "linear",
-    "log_softmax",
-    "logsigmoid",
-    "margin_ranking_loss",
-    "max_pool1d",
-    "max_pool2d",
-    "max_unpool2d",
-    "mish",
-    "mse_loss",
-    "nll_loss",
-    "normalize",
-    "one_hot",
-    "pad",
-    "pairwise_distance",
-    "pixel_shuffle",
-    "prelu",
-    "relu",
-    "relu6",
-    "relu_",
-    "rms_norm",
-    "scaled_dot_product_attention",
-    "selu",
-    "sigmoid",
-    "silu",
-    "smooth_l1_loss",
-    "softmax",
-    "softplus",
-    "tanh",
-    "triplet_margin_loss",
-    "unfold",
-    "upsample",
-]
+from tinygrad_edu.nn.functional.activation import *
+from tinygrad_edu.nn.functional.attention import *
+from tinygrad_edu.nn.functional.conv import *
+from tinygrad_edu.nn.functional.dropout import *
+from tinygrad_edu.nn.functional.linear import *
+from tinygrad_edu.nn.functional.loss import *
+from tinygrad_edu.nn.functional.more.activation import *
+from tinygrad_edu.nn.functional.more.distance import *
+from tinygrad_edu.nn.functional.more.loss import *
+from tinygrad_edu.nn.functional.more.margins import *
+from tinygrad_edu.nn.functional.more.normalization import *
+from tinygrad_edu.nn.functional.more.rearranging import *
+from tinygrad_edu.nn.functional.more.spellings import *
+from tinygrad_edu.nn.functional.more.upsampling import *
+from tinygrad_edu.nn.functional.more.warping import *
+from tinygrad_edu.nn.functional.normalization import *
+from tinygrad_edu.nn.functional.padding import *
+from tinygrad_edu.nn.functional.pooling import *

@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 
-from tinygrad_edu.autograd.failures import fits_into
-from tinygrad_edu.autograd.op import wrap
-from tinygrad_edu.nn.functional.masking import dropout
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.failures import fits_into
+from tinygrad_edu.nn.functional.dropout import dropout
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["scaled_dot_product_attention"]
 
 
 def additive_mask(blocked: Tensor, like: Tensor) -> Tensor:
@@ -20,21 +22,27 @@ def additive_mask(blocked: Tensor, like: Tensor) -> Tensor:
 
 
 def attention_weights(
-    query: Tensor, key: Tensor, mask: Tensor | None, scale: float | None, empty_rows_are_zero: bool
+    Q: Tensor, K: Tensor, mask: Tensor | None, scale: float | None, blind_is_zero: bool
 ) -> Tensor:
-    """softmax(query @ key.T * scale + mask). A query that may see no key gets NaN, or else zeros."""
-    scores = (query * (1 / math.sqrt(query.size(-1)) if scale is None else scale)) @ key.mT
+    """softmax(Q @ K.T / sqrt(d) + mask). A query that may see no key gets NaN, or else zeros."""
+    d = Q.size(-1)
+    scores = (Q * (1 / math.sqrt(d) if scale is None else scale)) @ K.mT
     if mask is None:
         return scores.softmax(-1)
+    _check_mask(mask, scores)
+    if blind_is_zero:
+        blind = (mask == -math.inf).all(-1, keepdim=True)
+        if blind.any():
+            return (scores + mask.masked_fill(blind, 0)).softmax(-1).masked_fill(blind, 0)
+    return (scores + mask).softmax(-1)
+
+
+def _check_mask(mask: Tensor, scores: Tensor) -> None:
     if not fits_into(mask.shape, scores.shape) or mask.dtype.itemsize > scores.dtype.itemsize:
         raise RuntimeError(
             f"a {mask.dtype} mask of shape {list(mask.shape)} "
             f"does not fit {scores.dtype} scores of shape {list(scores.shape)}"
         )
-    empty = (mask._array == -np.inf).all(axis=-1, keepdims=True)
-    if not (empty_rows_are_zero and empty.any()):
-        return (scores + mask).softmax(-1)
-    return (scores + mask.masked_fill(wrap(empty), 0)).softmax(-1).masked_fill(wrap(empty), 0)
 
 
 def scaled_dot_product_attention(
@@ -57,6 +65,5 @@ def scaled_dot_product_attention(
         attn_mask = additive_mask(~attn_mask, query)
     if enable_gqa:
         key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
-    return (
-        dropout(attention_weights(query, key, attn_mask, scale, empty_rows_are_zero=True), dropout_p) @ value
-    )
+    weights = attention_weights(query, key, attn_mask, scale, blind_is_zero=True)
+    return dropout(weights, dropout_p) @ value

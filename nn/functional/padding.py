@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, Op, wrap
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.ops.operands import as_sizes, storable, tensor_only
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["pad"]
 
 
 class ConstantPadNd(Op):

@@ -6,10 +6,15 @@ from typing import Any
 
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import changed, listed
+from tinygrad_edu.nn.modules.support.printing import changed, listed
 from tinygrad_edu.nn.parameter import new_parameter
 from tinygrad_edu.ops.activations import relu
 from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "ELU", "GELU", "Hardtanh", "LeakyReLU", "LogSigmoid", "LogSoftmax", "Mish", "PReLU", "ReLU", "ReLU6",
+    "SELU", "SiLU", "Sigmoid", "Softmax", "Softplus", "Tanh",
+]  # fmt: skip
 
 
 class _MayWorkInPlace(Module):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
+from tinygrad_edu.nn import functional as F, init
 from tinygrad_edu.nn.functional.attention import additive_mask, attention_weights
 from tinygrad_edu.nn.modules.linear import Linear
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.parameter import new_parameter
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["MultiheadAttention"]
 
 
 class NonDynamicallyQuantizableLinear(Linear):
@@ -93,7 +94,7 @@ class MultiheadAttention(Module):
         batched = query.ndim == 3
         q, k, v = (self._split_heads(x) for x in self._project(query, key, value))
         mask = self._mask(attn_mask, key_padding_mask, q, k)
-        weights = attention_weights(q, k, mask, None, empty_rows_are_zero=not need_weights)
+        weights = attention_weights(q, k, mask, None, blind_is_zero=not need_weights)
         weights = F.dropout(weights, self.dropout, self.training)
         out: Tensor = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))  # (steps, batch, features)
         out = out.squeeze(1) if not batched else out.transpose(0, 1) if self.batch_first else out

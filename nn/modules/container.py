@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.registry import Registry
+from tinygrad_edu.nn.modules.support.registry import Registry
 from tinygrad_edu.nn.parameter import Parameter
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class _HoldsModules(Module):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
-from tinygrad_edu.nn.functional.convolution import Sizes, same_padding
+from tinygrad_edu.nn import functional as F, init
+from tinygrad_edu.nn.functional.support.conv import Sizes, same_padding
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import changed, listed
+from tinygrad_edu.nn.modules.support.printing import changed, listed
 from tinygrad_edu.nn.parameter import new_parameter
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["Conv1d", "Conv2d", "ConvTranspose1d", "ConvTranspose2d"]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn.functional.masking import check_probability
+from tinygrad_edu.nn.functional.dropout import check_probability
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import listed
+from tinygrad_edu.nn.modules.support.printing import listed
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["Dropout", "Dropout1d", "Dropout2d"]
 
 
 class _DropoutNd(Module):

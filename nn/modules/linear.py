@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
-from tinygrad_edu.nn.functional.dense import padding_row
+from tinygrad_edu.nn import functional as F, init
+from tinygrad_edu.nn.functional.linear import padding_row
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import changed
+from tinygrad_edu.nn.modules.support.printing import changed
 from tinygrad_edu.nn.parameter import Parameter, new_parameter
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["Embedding", "Linear"]
 
 
 class Linear(Module):

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn.functional.reduction import chosen_reduction
+from tinygrad_edu.nn.functional.support.reduction import chosen_reduction
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "BCELoss", "BCEWithLogitsLoss", "CosineSimilarity", "CrossEntropyLoss", "HuberLoss", "KLDivLoss",
+    "L1Loss", "MSELoss", "NLLLoss", "SmoothL1Loss",
+]  # fmt: skip
 
 
 class _Loss(Module):

@@ -10,19 +10,22 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.aliasing import exposed
-from tinygrad_edu.autograd.leaf import RemovableHandle, reset_gradients
+from tinygrad_edu.autograd.leaf import reset_gradients
 from tinygrad_edu.autograd.mode import mode
-from tinygrad_edu.autograd.op import wrap
-from tinygrad_edu.autograd.source import Source, user_source
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.hooks import RemovableHandle
+from tinygrad_edu.autograd.support.source import Source, user_source
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.mistakes.unregistered import look_for_unregistered
-from tinygrad_edu.nn.modules.hooks import ModuleHooks
-from tinygrad_edu.nn.modules.loading import LoadReport, load_into
-from tinygrad_edu.nn.modules.registry import Registry
-from tinygrad_edu.nn.modules.scope import add_layer_path, running_modules
+from tinygrad_edu.nn.modules.support.hooks import ModuleHooks
+from tinygrad_edu.nn.modules.support.loading import LoadReport, load_into
+from tinygrad_edu.nn.modules.support.registry import Registry
+from tinygrad_edu.nn.modules.support.scope import add_layer_path, running_modules
 from tinygrad_edu.nn.parameter import Parameter
 from tinygrad_edu.ops.creation import zeros
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["Module"]
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 

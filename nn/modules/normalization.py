@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.nn import functional as F, init
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import listed
+from tinygrad_edu.nn.modules.support.printing import listed
 from tinygrad_edu.nn.parameter import Parameter
 from tinygrad_edu.ops.creation import ones, tensor, zeros
 from tinygrad_edu.ops.operands import as_sizes
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
 
 
 class _Norm(Module):
@@ -87,7 +90,7 @@ class _BatchNorm(_Norm):
         if self.training and not self.track_running_stats:
             mean = variance = None
         elif self.training and self.num_batches_tracked is not None:
-            self.num_batches_tracked._array += 1
+            door.write(operator.iadd, self.num_batches_tracked, 1)
             momentum = (
                 1 / self.num_batches_tracked.item() if momentum is None else momentum
             )  # None: a plain mean

@@ -6,10 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn.functional.convolution import Sizes
+from tinygrad_edu.nn.functional.support.conv import Sizes
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import listed
+from tinygrad_edu.nn.modules.support.printing import listed
 from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d", "AvgPool1d",
+    "AvgPool2d", "MaxPool1d", "MaxPool2d",
+]  # fmt: skip
 
 
 class _MaxPoolNd(Module):

@@ -13,17 +13,19 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
-from tinygrad_edu.nn.functional.masking import check_probability
-from tinygrad_edu.nn.functional.recurrence import Gru, Lstm, Recurrence, ReluRnn, TanhRnn
+from tinygrad_edu.nn import functional as F, init
+from tinygrad_edu.nn.functional.dropout import check_probability
+from tinygrad_edu.nn.functional.rnn import Gru, Lstm, ReluRnn, TanhRnn
+from tinygrad_edu.nn.functional.through_time import Recurrence
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import changed
+from tinygrad_edu.nn.modules.support.printing import changed
 from tinygrad_edu.nn.parameter import Parameter, new_parameter
 from tinygrad_edu.nn.utils.rnn import PackedSequence
 from tinygrad_edu.ops.join import cat, stack
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["GRU", "GRUCell", "LSTM", "LSTMCell", "RNN", "RNNBase", "RNNCell", "RNNCellBase"]
 
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _NONLINEARITIES: dict[str, type[Recurrence]] = {"tanh": TanhRnn, "relu": ReluRnn}

@@ -7,8 +7,10 @@ from typing import Any
 
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.nn.modules.module import Module
-from tinygrad_edu.nn.modules.settings import listed
+from tinygrad_edu.nn.modules.support.printing import listed
 from tinygrad_edu.tensor import Tensor
+
+__all__ = ["Flatten", "Identity", "ReflectionPad2d", "ReplicationPad2d", "Unflatten", "Upsample", "ZeroPad2d"]
 
 
 class Identity(Module):

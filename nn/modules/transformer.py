@@ -7,8 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn import init
+from tinygrad_edu.nn import functional as F, init
 from tinygrad_edu.nn.modules.attention import MultiheadAttention
 from tinygrad_edu.nn.modules.container import ModuleList
 from tinygrad_edu.nn.modules.dropout import Dropout
@@ -17,6 +16,11 @@ from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.modules.normalization import LayerNorm
 from tinygrad_edu.ops.creation import full
 from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "Transformer", "TransformerDecoder", "TransformerDecoderLayer", "TransformerEncoder",
+    "TransformerEncoderLayer",
+]  # fmt: skip
 
 Activation = str | Callable[[Tensor], Tensor]
 Mask = Tensor | None

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 
-from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.mode import no_grad
 from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.storage import mark_written
 from tinygrad_edu.ops.creation import tensor
 from tinygrad_edu.tensor import Tensor
 
@@ -30,19 +30,25 @@ def clip_grad_norm_(
     gradients, order = _gradients(parameters), float(norm_type)
     if not gradients:
         return tensor(0.0)
-    total = quietly().run(_joint_norm, [gradient._array.ravel() for gradient in gradients], order)
-    if error_if_nonfinite and not math.isfinite(total):
-        raise RuntimeError(f"The total norm of the gradients is {total}, so it cannot be clipped.")
-    scale = float(max_norm) / (float(total) + 1e-6)
-    if not scale >= 1:
-        with no_grad():
-            for gradient in gradients:
-                gradient.mul_(scale)
-    return tensor(total)
+    total = door.compute(_joint_norm, order, *gradients)
+    if error_if_nonfinite and not total.isfinite():
+        raise RuntimeError(f"The total norm of the gradients is {total.item()}, so it cannot be clipped.")
+    door.write(_scale_down, total, float(max_norm), *gradients)
+    if not total._array.item() + 1e-6 <= max_norm:
+        mark_written(gradient._storage for gradient in gradients)
+    return total
 
 
-def _joint_norm(vectors: list[Array], order: float) -> Array:
-    return np.linalg.norm(np.array([np.linalg.norm(vector, order) for vector in vectors]), order)
+def _joint_norm(order: float, *gradients: Array) -> Array:
+    return np.linalg.norm(
+        np.array([np.linalg.norm(gradient.ravel(), order) for gradient in gradients]), order
+    )
+
+
+def _scale_down(total: Array, max_norm: float, *gradients: Array) -> None:
+    scale = max_norm / (float(total) + 1e-6)
+    for gradient in () if scale >= 1 else gradients:
+        gradient *= scale
 
 
 def clip_grad_value_(

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu
-from tinygrad_edu import distributions as D
-from tinygrad_edu import tensor
+from tinygrad_edu import distributions as D, tensor
 
 # Each makes a distribution from two (2, 3) tensors of any real numbers.
 MAKERS = {

@@ -12,22 +12,16 @@ import pytest
 import tinygrad_edu
 
 
-@pytest.fixture(params=["tinygrad_edu", "torch"])
-def t(request):
-    """Each library in turn, so that what is expected of ours is shown to be PyTorch's behaviour."""
-    return pytest.importorskip(request.param)
-
-
-def test_exports_lazy_names_and_type_checker_imports_agree():
+def test_every_name_that_is_listed_or_promised_to_type_checkers_exists():
     tree = ast.parse(Path(tinygrad_edu.__file__).read_text(encoding="utf-8"))
     (guarded,) = (node for node in tree.body if isinstance(node, ast.If) and node.orelse)
-    typed = [alias for node in guarded.body for alias in node.names]
-    assert {alias.name for alias in typed} == {*tinygrad_edu._SUBMODULES, *tinygrad_edu._HOME_OF}
-    exported = {*tinygrad_edu.__all__, *(alias.name for alias in typed if alias.asname)}
+    typed = {alias.name for node in guarded.body for alias in node.names} - {"*"}
     public = {name for name in dir(tinygrad_edu) if not name.startswith("_")}
-    assert exported <= public
+    exported = set(tinygrad_edu.__all__)
+    assert {"save", "FloatTensor", "compile", "nn", "cuda", "exp"} <= exported and "zoo" not in exported
+    assert typed | exported <= public
     assert all(inspect.ismodule(getattr(tinygrad_edu, name)) for name in public - exported)
-    for name in exported:
+    for name in public:
         getattr(tinygrad_edu, name)
 
 

@@ -11,8 +11,8 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import debug, nn
-from tinygrad_edu.autograd import engine
-from tinygrad_edu.autograd.source import is_library_file
+from tinygrad_edu.autograd.support.around_backward import watchers
+from tinygrad_edu.autograd.support.source import is_library_file
 from tinygrad_edu.nn import functional as F
 
 IMPORTS = "import tinygrad_edu as tg\nfrom tinygrad_edu import debug, nn, optim\n"
@@ -94,6 +94,35 @@ def test_plain_step_reaches_a_derivative_in_40_stops_and_3_frames(tmp_path, grap
     assert 1 <= sum(is_library_file[filename] for filename in stack) <= 3
 
 
+def test_the_five_nodes_of_the_guide_take_at_most_141_stops(tmp_path):
+    program = """
+    x = tg.tensor([1.0, 2.0, 3.0])
+    w = tg.tensor(2.0, requires_grad=True)
+    y = w * x
+    loss = (y * y + y).sum()
+    breakpoint()
+    loss.backward()
+    finished = True
+    """
+    output = under_pdb(tmp_path, program, ["step"] * 200).partition("-> finished = True")[0]
+    assert 50 < sum("student.py" not in filename for filename, _, _ in STOP.findall(output)) <= 141
+
+
+def test_break_at_leads_into_the_definition_of_a_kernel(tmp_path):
+    program = """
+    loss = nn.Conv2d(1, 1, 2)(tg.ones(1, 1, 3, 3)).sum()
+    debug.break_at("conv2d")
+    loss.backward()
+    """
+    stops = STOP.findall(under_pdb(tmp_path, program, ["step"] * 40))
+    assert [Path(filename).parts[-2:] for filename, _, function in stops if function == "weight_gradient"][
+        0
+    ] == (
+        "kernels",
+        "conv.py",
+    )
+
+
 def test_break_at_opens_pdb_one_step_from_named_numbers(tmp_path):
     program = """
     w = tg.tensor([2.0, 3.0], requires_grad=True)
@@ -117,7 +146,7 @@ def stops(monkeypatch):
     seen = []
     monkeypatch.setattr(sys, "breakpointhook", lambda: seen.append(dict(sys._getframe(1).f_locals)))
     yield seen
-    assert not engine.watchers
+    assert not watchers
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import tinygrad_edu as tg
 from tinygrad_edu import debug, nn
 from tinygrad_edu.autograd import Function, Op
 from tinygrad_edu.debug import graph
-from tinygrad_edu.debug.text import numbers
+from tinygrad_edu.debug.formatting import numbers
 
 
 class Split(Function):

@@ -8,7 +8,7 @@ from tinygrad_edu import nn, optim
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.nn.functional import mse_loss
 from tinygrad_edu.optim import lr_scheduler
-from tinygrad_edu.training import Batches, DivergenceError, checkpoint, evaluate, fit, one_cycle, predict
+from tinygrad_edu.training import Batches, DivergenceError, evaluate, fit, one_cycle, predict, resuming
 from tinygrad_edu.utils.data import DataLoader, TensorDataset
 
 X = np.random.default_rng(0).normal(size=(40, 3))
@@ -191,7 +191,7 @@ def test_ctrl_c_loses_no_step_and_changes_nothing(tmp_path, ctrl_c, loader, stop
 
 
 def test_a_crash_resumes_from_the_last_timed_save(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", -1)
+    monkeypatch.setattr(resuming, "SECONDS_BETWEEN_SAVES", -1)
     with pytest.raises(ZeroDivisionError):
         noisy_run(tmp_path / "state", False, 7, lambda: 1 / 0)
     *resumed, steps = noisy_run(tmp_path / "state", False)

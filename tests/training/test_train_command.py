@@ -13,9 +13,9 @@ from tinygrad_edu import optim, zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets
 from tinygrad_edu.training import Run, predict
+from tinygrad_edu.training.command import MODELS
 from tinygrad_edu.training.record import data_hash
 from tinygrad_edu.training.text import PADDING, TextTask, characters
-from tinygrad_edu.zoo.command import MODELS
 
 NAMES = [first + last for first in ("an", "be", "jo", "ma", "zoë") for last in ("a", "la", "na", "rie") * 9]
 TINY = ["rnn", "--epochs", "1", "--hidden", "4", "--batch-size", "500"]

@@ -3,9 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.autograd.op import Op  # first, because the import cycle of Op and Tensor starts from here
-
-# isort: split
 from tinygrad_edu.autograd import functional
 from tinygrad_edu.autograd.function import Function
 from tinygrad_edu.autograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
@@ -17,8 +14,15 @@ from tinygrad_edu.autograd.mode import (
     set_detect_anomaly,
     set_grad_enabled,
 )
-from tinygrad_edu.autograd.passes import backward_all as backward
-from tinygrad_edu.autograd.passes import grad
+from tinygrad_edu.autograd.op import Op, seams
+from tinygrad_edu.autograd.passes import backward_all as backward, grad
+from tinygrad_edu.autograd.support import door, node_names, own_ops, traced
+from tinygrad_edu.kernels import sum_along
+
+# What the library puts in the seams of `op.py`.
+seams.forward, seams.call, seams.sum = door.run_forward, traced.call, sum_along
+seams.name, seams.next_functions = node_names.pytorch_name, node_names.next_functions
+door.registered.run_own_op = own_ops.run_forward
 
 __all__ = [
     "Function",

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.aliasing import FROM_FUNCTION, View, exposed, replace_node
-from tinygrad_edu.autograd.failures import fits_into
 from tinygrad_edu.autograd.mode import mode, no_grad, set_grad_enabled
-from tinygrad_edu.autograd.op import Array, Op, is_traced, wrap
-from tinygrad_edu.autograd.saved import check_unchanged, freed_error
-from tinygrad_edu.autograd.storage import tick
-from tinygrad_edu.autograd.traced import Traced, as_gradient
-from tinygrad_edu.tensor import Tensor
+from tinygrad_edu.autograd.op import Array, Op, tick
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+from tinygrad_edu.autograd.support.failures import fits_into
+from tinygrad_edu.autograd.support.own_ops import RunsUsersCode
+from tinygrad_edu.autograd.support.saved import check_unchanged, freed_error
+from tinygrad_edu.autograd.support.traced import Traced, as_gradient, is_traced
+from tinygrad_edu.autograd.support.views import FROM_FUNCTION, View, exposed, replace_node
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
 
 
 class FunctionCtx:
     """Carries values from a Function's `forward` to its `backward`. Set any attribute on it."""
 
     def __init__(self, inputs: tuple[Any, ...]) -> None:
-        self.needs_input_grad = tuple(isinstance(x, Tensor) and x.requires_grad for x in inputs)
+        self.needs_input_grad = tuple(is_tensor(x) and x.requires_grad for x in inputs)
         self._to_save: tuple[Tensor | None, ...] = ()
         self._dirty: tuple[Tensor, ...] = ()
         self._non_differentiable: tuple[Tensor, ...] = ()
@@ -31,7 +35,7 @@ class FunctionCtx:
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for `backward`, which finds them in `saved_tensors`."""
-        if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
+        if not all(tensor is None or is_tensor(tensor) for tensor in tensors):
             raise TypeError("save_for_backward takes only Tensors. Keep anything else as ctx.name = value.")
         self._to_save = tensors
 
@@ -133,11 +137,13 @@ class FunctionOutput(Op):
         return OutputGrads({self.position: grad})
 
 
-class FunctionCall(Op):
+class FunctionCall(RunsUsersCode):
     """out = function.forward(ctx, *inputs)
 
     grad_inputs = function.backward(ctx, grad)
     """
+
+    scratch: Sequence[Any] = ()  # the saved tensors
 
     def __init__(self, function: type[Function], ctx: FunctionCtx) -> None:
         self.function, self.ctx, self.label = function, ctx, f"{function.__name__}Backward"
@@ -162,9 +168,7 @@ class FunctionCall(Op):
     def connect(self, inputs: tuple[Any, ...], returned: tuple[Any, ...]) -> tuple[Any, ...]:
         """Put this node between the inputs and the outputs that `forward` has already computed."""
         ctx = self.ctx
-        self.output_forms = [
-            (x._array.shape, x._array.dtype) if isinstance(x, Tensor) else None for x in returned
-        ]
+        self.output_forms = [(x._array.shape, x._array.dtype) if is_tensor(x) else None for x in returned]
         alone = len(returned) == 1 and self._is_differentiable(returned[0])
         self.result = [exposed(returned[0]) if alone else np.zeros(())]
         joined = self.apply(*inputs)
@@ -181,9 +185,7 @@ class FunctionCall(Op):
                 else:
                     linked._storage = output._storage
                     for x in inputs:
-                        if (
-                            isinstance(x, Tensor) and x._storage is output._storage
-                        ):  # as in `return x.view_as(x)`
+                        if is_tensor(x) and x._storage is output._storage:  # as in `return x.view_as(x)`
                             linked._view = View(x if x._view is None else x._view.base)
                             linked._view.restriction = FROM_FUNCTION
                     outputs[position] = linked
@@ -194,21 +196,24 @@ class FunctionCall(Op):
                 positions.pop(id(x), None)
         self.saved_at = tick()
         if ctx._to_save:
-            self.kept = [
-                x if x is None else (exposed(x), x._storage, positions.get(id(x), x._current_node()))
-                for x in ctx._to_save
-            ]
+            self.keeps, self.scratch = (
+                ("scratch",),
+                [
+                    x if x is None else (exposed(x), x._storage, positions.get(id(x), x._current_node()))
+                    for x in ctx._to_save
+                ],
+            )
         ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
         return tuple(outputs)
 
     def _is_differentiable(self, output: Any) -> bool:
         excluded = any(output is marked for marked in self.ctx._non_differentiable)
-        return isinstance(output, Tensor) and output.is_floating_point() and not excluded
+        return is_tensor(output) and output.is_floating_point() and not excluded
 
     def _saved_tensors(self) -> tuple[Tensor | None, ...]:
         if self.saved is None:
             raise freed_error(self)
-        return tuple(entry and self._restore(*entry) for entry in self.kept or ())
+        return tuple(entry and self._restore(*entry) for entry in self.scratch)
 
     def _restore(self, array: Array, storage: Any, origin: Op | int | None) -> Tensor:
         check_unchanged(self, storage, self.saved_at, array.shape)
@@ -240,7 +245,7 @@ class FunctionCall(Op):
         for position, (parent, storage, grad) in enumerate(
             zip(self.parents, self.storages, grads, strict=False)
         ):
-            if grad is not None and not isinstance(grad, Tensor):
+            if grad is not None and not is_tensor(grad):
                 raise TypeError(f"{self.label} must return Tensors or None, not {type(grad).__name__}")
             if grad is not None and storage is None:
                 raise RuntimeError(
@@ -249,7 +254,11 @@ class FunctionCall(Op):
             if grad is None or parent is None:
                 shares.append(None)
             elif fits_into(parent.shape, grad.shape):
-                shares.append((Traced(grad) if recording else grad._array).astype(parent.dtype))
+                shares.append(
+                    Traced(grad).astype(parent.dtype)
+                    if recording
+                    else door.read(np.array, grad, parent.dtype)
+                )
             else:
                 raise RuntimeError(
                     f"Function {self.label} returned an invalid gradient at index {position} - got "

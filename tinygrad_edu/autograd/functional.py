@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tinygrad_edu.autograd.mode import enable_grad, set_grad_enabled
 from tinygrad_edu.autograd.passes import grad
-from tinygrad_edu.ops.join import stack
-from tinygrad_edu.tensor import Tensor
+from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.autograd.support.traced import rules
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
 
 
 def _tensors(values: Any, role: str) -> tuple[Tensor, ...]:
     found = values if isinstance(values, tuple) else (values,)
-    if not all(isinstance(x, Tensor) for x in found):
+    if not all(is_tensor(x) for x in found):
         raise TypeError(f"the {role} must be a Tensor or a tuple of Tensors, but got {values!r}")
     return found
 
@@ -53,7 +58,9 @@ def jacobian(
         if not rows:
             return _shaped_like(inputs, [x.new_zeros(y.shape + x.shape) for x in sources])
         columns = zip(zip(*rows, strict=True), sources, strict=True)
-        return _shaped_like(inputs, [stack(column).reshape(y.shape + x.shape) for column, x in columns])
+        return _shaped_like(
+            inputs, [rules[np.stack](column).reshape(y.shape + x.shape) for column, x in columns]
+        )
 
     return _shaped_like(outputs, [blocks(y) for y in _tensors(outputs, "outputs")])
 
@@ -61,7 +68,7 @@ def jacobian(
 def _gradient_of(func: Callable[..., Tensor], inputs: Any, strict: bool) -> Callable[..., Any]:
     def scalar(*sources: Tensor) -> Tensor:
         value = func(*sources)
-        if not isinstance(value, Tensor) or value.numel() != 1:
+        if not is_tensor(value) or value.numel() != 1:
             raise RuntimeError("A Hessian needs a function that returns a Tensor with a single element")
         return value.reshape(())
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tinygrad_edu.autograd.mode import enable_grad
-from tinygrad_edu.autograd.op import Array, wrap
+from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.passes import grad
-from tinygrad_edu.tensor import Tensor
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
 
 # PyTorch's options that make no difference here: every element is checked, and every op is deterministic.
 _ALWAYS_SATISFIED = (
@@ -89,7 +92,7 @@ def _own_copy(tensor: Tensor) -> Tensor:
 def _flatten(values: Any) -> list[Tensor]:
     if isinstance(values, tuple | list):
         return [tensor for value in values for tensor in _flatten(value)]
-    return [values] if isinstance(values, Tensor) and values.is_floating_point() else []
+    return [values] if is_tensor(values) and values.is_floating_point() else []
 
 
 def _prepare(
@@ -102,7 +105,7 @@ def _prepare(
     arguments = _as_list(inputs)
     variables: dict[str, Tensor] = {}
     for position, x in enumerate(arguments):
-        if isinstance(x, Tensor) and x.requires_grad:
+        if is_tensor(x) and x.requires_grad:
             # A leaf is nudged where it is, since `func` may reach it some other way than as an argument.
             if not (x.is_leaf and x.is_contiguous()):
                 arguments[position] = _own_copy(x)

@@ -1,22 +1,23 @@
-"""Where gradients end up: in a leaf's `.grad`, or in the hands of a hook."""
+"""Where gradients end up: in a leaf's `.grad`."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tinygrad_edu.autograd.mode import set_grad_enabled
-from tinygrad_edu.autograd.op import Array, Op, is_tensor, wrap
-from tinygrad_edu.autograd.source import user_source
-from tinygrad_edu.autograd.storage import mark_written, tick
-from tinygrad_edu.autograd.traced import Traced, as_gradient
-from tinygrad_edu.mistakes.stepping import after_accumulating, before_accumulating
+from tinygrad_edu.autograd.op import Array, Op, tick
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.source import user_source
+from tinygrad_edu.autograd.support.storage import mark_written
+from tinygrad_edu.autograd.support.traced import Traced, as_gradient
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+before_adding: list[Callable[[Tensor], None]] = []  # each is shown a `.grad` that is about to be added to
 
 
 class AccumulateGrad(Op):
@@ -30,37 +31,31 @@ class AccumulateGrad(Op):
     def __init__(self, leaf: Tensor) -> None:
         self.leaf = weakref.ref(leaf)  # the leaf holds this node, and a cycle would keep both alive
         self.number = tick()
-        self.parents, self.saved, self.storages = (), [], [leaf._storage]
+        self.parents = self.needs_grad = ()
+        self.saved, self.storages = [], [leaf._storage]
         self.shape, self.dtype = leaf._array.shape, leaf._array.dtype
-        self.source, self.scope = user_source(), None
+        self.source = user_source()
 
-    def backward(self, grad: Array) -> Array:
-        leaf = self.leaf()
-        if leaf is not None and leaf._node is not None:
-            accumulate(leaf, grad)
-        return ()
+    def backward(self, grad: Array) -> None:
+        if (leaf := self.leaf()) is None or leaf._node is None:  # it has been dropped or frozen since
+            return
+        if (total := leaf._grad) is None and type(grad) is not Traced:
+            leaf._grad = wrap(
+                np.array(grad, leaf._array.dtype, order="C")
+            )  # a copy, since grad may be shared
+        elif total is None or type(grad) is Traced:  # under create_graph=True the sum is recorded too
+            new = as_gradient(grad, leaf._array.dtype)
+            leaf._grad = new.clone() if total is None else total + new
+        else:
+            for look in before_adding:
+                look(total)
+            total._array += grad
+            mark_written((total._storage,))
 
     @property
     def variable(self) -> Tensor | None:
         """The leaf, if the program still has it."""
         return self.leaf()
-
-
-def accumulate(tensor: Tensor, grad: Array) -> None:
-    """Add to `tensor.grad`, which owns its memory."""
-    total = tensor._grad
-    if type(grad) is Traced:
-        new = as_gradient(grad, tensor._array.dtype)
-        tensor._grad = new.clone() if total is None else total + new
-    elif total is None:
-        tensor._grad = wrap(np.array(grad, tensor._array.dtype, order="C"))
-    else:
-        if total._storage.used_in_step:
-            before_accumulating(total)
-        total._array += grad
-        mark_written((total._storage,))
-        if total._storage.used_in_step:
-            after_accumulating(total)
 
 
 def reset_gradients(tensors: Iterable[Tensor], set_to_none: bool) -> None:
@@ -70,58 +65,3 @@ def reset_gradients(tensors: Iterable[Tensor], set_to_none: bool) -> None:
             tensor._grad = None
         elif tensor._grad is not None:
             tensor._grad.detach_().zero_()
-
-
-class RemovableHandle:
-    """Returned when a hook is registered. `remove()` takes the hook off again."""
-
-    def __init__(self, hooks: dict[int, Any], hook: Any) -> None:
-        self._hooks, self.id = hooks, tick()
-        hooks[self.id] = hook
-
-    def remove(self) -> None:
-        """Stop calling the hook."""
-        self._hooks.pop(self.id, None)
-
-    def __enter__(self) -> RemovableHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()
-
-
-class Hooks:
-    """Who wants to see a node's gradient before its `backward` does."""
-
-    def __init__(self, node: Op) -> None:
-        self.dtype = node.dtype
-        self.functions: dict[int, Callable[[Tensor], Tensor | None]] = {}
-        self.retainer: weakref.ref[Tensor] | None = None  # the tensor that called retain_grad()
-
-    @staticmethod
-    def of(node: Op) -> Hooks:
-        """The node's hooks, made on first use."""
-        hooks: Hooks = node.hooks or Hooks(node)
-        node.hooks = hooks
-        return hooks
-
-    def run(self, grad: Array) -> Array:
-        """Show the gradient to each hook in turn. One that returns a tensor replaces it."""
-        recording = type(grad) is Traced
-        for hook in list(self.functions.values()):
-            shown = as_gradient(grad, self.dtype)
-            with set_grad_enabled(recording):
-                returned = hook(shown)
-            if returned is not None:
-                if not is_tensor(returned):
-                    raise TypeError(f"a hook must return a Tensor or None, not {type(returned).__name__}")
-                if (returned.shape, returned.dtype) != (shown.shape, shown.dtype):
-                    raise RuntimeError(
-                        f"a hook has changed the size or type of a gradient, from {shown.dtype} "
-                        f"{list(shown.shape)} to {returned.dtype} {list(returned.shape)}"
-                    )
-                shown = returned
-            grad = Traced(shown) if recording else shown._array.copy()
-        if self.retainer is not None and (tensor := self.retainer()) is not None:
-            accumulate(tensor, grad)
-        return grad

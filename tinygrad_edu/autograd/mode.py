@@ -10,6 +10,10 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+__all__ = [
+    "enable_grad", "inference_mode", "is_anomaly_enabled", "is_grad_enabled", "no_grad", "set_grad_enabled",
+]  # fmt: skip
+
 # The running modules as a linked list: (weak reference to the innermost, the scope around it), or None.
 Scope: TypeAlias = "tuple[Any, Scope] | None"
 F = TypeVar("F", bound=Callable[..., Any])

@@ -2,48 +2,48 @@
 
 An `Op` is one use of one operation. `forward` computes it on plain NumPy arrays. `backward` is given
 `grad`, the derivative of the loss with respect to the result, and returns the derivative of the loss
-with respect to each operand. `apply` runs `forward` on Tensors and links the node into the graph.
+with respect to each operand. `apply` runs `forward` and links the node into the graph.
 """
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from tinygrad_edu.autograd import names
-from tinygrad_edu.autograd.failures import recover, strictly
-from tinygrad_edu.autograd.mode import Scope, mode
-from tinygrad_edu.autograd.source import Source, user_source
-from tinygrad_edu.autograd.storage import Storage, has_own_layout, pass_on_cut, tick
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
 
-# An ndarray or a number. Under create_graph=True it is a stand-in that records what NumPy is asked to do.
-Array: TypeAlias = Any
+Array: TypeAlias = Any  # what a formula works on: an ndarray, or a plain number
+Edges: TypeAlias = "tuple[tuple[Op | None, int], ...]"
+
+tick = itertools.count(1).__next__
+
+
+class Value:
+    """An array, and the node that computed it. `Tensor` is this, with methods."""
+
+    __slots__ = ("_array", "_node")
+
+    def __init__(self, array: np.ndarray[Any, Any], node: Op | None = None) -> None:
+        self._array, self._node = array, node
 
 
 class Op:
     """One operation, and its place in the graph.
 
-    A subclass writes `forward`, which returns a new array, and `backward`. After `grad`, `backward`
-    lists by name the values it wants saved: any of `forward`'s operands, and `out` for the result.
+    A subclass writes `forward` and `backward`. After `grad`, `backward` lists by name the values that it
+    wants saved: any of `forward`'s operands, and `out` for the result.
     """
-
-    saves: ClassVar[tuple[int, ...]] = ()  # where those values stand in [*operands, out]
-    read_only_for: ClassVar[dict[int, int]] = {}  # {i: j}: only operand j's gradient reads operand i
 
     number: int  # nodes are numbered as they are made, so a node's parents have lower numbers
     parents: Sequence[Op | None]  # the node behind each operand; None where no gradient is wanted
-    needs_grad: Sequence[Op | None]  # the parents that the current backward pass is heading for
-    owns_grad: bool  # whether the `grad` now being given to backward is shared with nothing else
-    saved: list[Array] | None  # the arguments of backward; None once a backward pass has freed them
-    storages: list[Storage]  # the memory of [*operands, out], which knows if it was overwritten
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    source: Source  # the user's line that made this node
-    scope: Scope  # the modules that were running
-    kept: Any = None  # intermediate results that forward leaves for backward, freed with `saved`
-    hooks: Any = None  # users' functions that want to see the gradient first
+    needs_grad: Sequence[Op | None]  # the same, less any that the current pass can do without
+    shape: tuple[int, ...]  # of the result
+    saved: Any  # the arguments of backward
+    saves: ClassVar[tuple[int, ...]] = ()  # where those stand in [*operands, out]
 
     def forward(self, *operands: Any, **unused: Any) -> Array:
         """Compute the result from the operands."""
@@ -53,73 +53,47 @@ class Op:
         """Return one gradient per operand. The engine sums away any axes that broadcasting added."""
         raise NotImplementedError(f"{type(self).__name__} has no backward()")
 
+    def apply(self, *operands: Any) -> Tensor:
+        """Run `forward` and, if any operand has a node, join the graph."""
+        result, arrays, parents = seams.forward(self, operands)
+        if any(parents):
+            self.number = tick()
+            self.parents = self.needs_grad = parents
+            self.shape = result._array.shape
+            self.saved = []
+            for position in self.saves:
+                self.saved.append(result._array if position == -1 else arrays[position])
+            result._node = self
+        return result
+
     def __init_subclass__(cls) -> None:
         operands, wanted = _parameters(cls.forward), _parameters(cls.backward)[1:]
         if unknown := set(wanted) - {*operands, "out"}:
             raise TypeError(f"{cls.__name__}.backward asks for {unknown}: choose from {(*operands, 'out')}")
         cls.saves = tuple(-1 if name == "out" else operands.index(name) for name in wanted)
 
-    def apply(self, *operands: Any) -> Tensor:
-        """Run `forward` on Tensors and, if any of them requires a gradient, join the graph."""
-        recording = mode.grad_enabled
-        arrays: list[Array] = []
-        parents: list[Op | None] = []
-        storages: list[Any] = []
-        for operand in operands:
-            if isinstance(operand, Tensor):
-                if operand._view is not None:  # it is part of a tensor that may have been changed in place
-                    operand._view.catch_up(operand)
-                arrays.append(operand._array)
-                parents.append(operand._node)
-                storages.append(operand._storage)
-            else:  # a plain number, which has no history
-                arrays.append(operand)
-                parents.append(None)
-                storages.append(None)
+    # The rest of the class belongs to the seams. The chain rule needs none of it.
 
-        # Compute. NumPy raises if the shapes do not fit, and also at an infinity or NaN, whose cause we note.
-        try:
-            out, storage = np.asarray(strictly().run(self.forward, *arrays)), Storage()
-        except (FloatingPointError, ValueError) as problem:
-            out, storage = recover(self.forward, type(self).__name__, arrays, problem)
-        result = wrap(out, storage)
-        if not out.flags.c_contiguous:  # some ops order their memory in a way of their own, for speed
-            storage.own_layout = not isinstance(self, Pointwise) or has_own_layout(arrays, storages)
+    keeps: tuple[str, ...] = ()  # attributes that forward leaves for backward, which are freed with `saved`
+    careful = owns_grad = False
+    dtype: Any = None
+    source: Any = None
+    scope: Any = None
+    storages: Any = None
+    hooks: Any = None
 
-        # Record: become the result's node, and keep what backward asks for.
-        if recording and any(parents):
-            arrays.append(out)
-            storages.append(storage)
-            self.saved = saved = []
-            for position in self.saves:
-                saved.append(arrays[position])
-            self.number = tick()
-            self.parents = parents
-            self.storages = storages
-            self.shape = out.shape
-            self.dtype = out.dtype
-            self.source = user_source()
-            self.scope = mode.scope
-            result._node = self
-        else:
-            pass_on_cut(storage, storages, parents)  # lets debug.why_no_grad say why there is no node
-        return result
-
-    def __call__(self, *arrays: Array) -> Array:
-        """Use this op inside another op's `backward`, in a way that can be differentiated again."""
-        for array in arrays:
-            if is_traced(array):
-                return array.record(self, arrays)
-        return self.forward(*arrays)
+    def __call__(self, *operands: Any) -> Any:
+        """`forward` for arrays and `apply` for Tensors, so that one op's `backward` can use another op."""
+        return seams.call(self, operands)
 
     def name(self) -> str:
         """What PyTorch calls this node, such as `MulBackward0`."""
-        return names.pytorch_name(self)
+        return seams.name(self)
 
     @property
-    def next_functions(self) -> tuple[tuple[Op | None, int], ...]:
+    def next_functions(self) -> Edges:
         """The parents, in the form PyTorch gives them."""
-        return tuple((parent, 0) for parent in self.parents)
+        return seams.next_functions(self)
 
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"
@@ -130,29 +104,26 @@ def _parameters(method: Callable[..., Any]) -> tuple[str, ...]:
 
 
 class Pointwise(Op):
-    """An op that treats each element on its own, so its result is laid out in memory like its operands."""
+    """An op that treats each element on its own."""
 
 
-def wrap(array: Array, storage: Storage | None = None) -> Tensor:
-    """A Tensor on this very ndarray, outside any graph."""
-    tensor = _allocate(Tensor)
-    tensor._array = array
-    tensor._storage = storage or Storage()
-    tensor._node = tensor._view = tensor._grad = None
-    return tensor
+def plain_forward(op: Op, operands: Sequence[Any]) -> tuple[Any, list[Array], list[Op | None]]:
+    """The result of `forward`, the arrays that it was given, and the node behind each."""
+    arrays = [x._array if isinstance(x, Value) else x for x in operands]
+    parents = [x._node if isinstance(x, Value) else None for x in operands]
+    return Value(np.asarray(op.forward(*arrays))), arrays, parents
 
 
-def is_tensor(obj: object) -> TypeGuard[Tensor]:
-    """Whether `obj` is a Tensor."""
-    return isinstance(obj, Tensor)
+class Seams:
+    """Where the rest of the library attaches. `__init__.py` puts fuller versions in these places."""
+
+    def __init__(self) -> None:
+        self.forward: Callable[..., tuple[Tensor, list[Array], Sequence[Op | None]]] = plain_forward
+        self.call: Callable[..., Any] = lambda op, arrays: op.forward(*arrays)
+        self.sum: Callable[..., Array] = np.sum
+        self.name: Callable[[Op], str] = lambda node: type(node).__name__
+        self.next_functions: Callable[[Op], Edges] = lambda node: tuple((each, 0) for each in node.parents)
+        self.last_event = 0  # a tick: when something last happened that older nodes must be checked for
 
 
-def is_traced(array: Array) -> bool:
-    """Whether `backward` is running under create_graph=True, so that `array` is being recorded."""
-    return hasattr(array, "record")
-
-
-_allocate = object.__new__
-
-# The package's one import cycle: ops return Tensors, and Tensor's methods name ops.
-from tinygrad_edu.tensor import Tensor  # noqa: E402
+seams = Seams()

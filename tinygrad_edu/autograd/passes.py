@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.engine import backward_pass, exhaust
-from tinygrad_edu.autograd.failures import quietly
-from tinygrad_edu.autograd.leaf import accumulate
+from tinygrad_edu.autograd.engine import BackwardPass
+from tinygrad_edu.autograd.leaf import AccumulateGrad
 from tinygrad_edu.autograd.mode import set_grad_enabled
-from tinygrad_edu.autograd.op import Array, Op, is_tensor, wrap
-from tinygrad_edu.autograd.traced import Traced, as_gradient
-from tinygrad_edu.mistakes.after_backward import check_backward_pass
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.around_backward import around_backward, for_every_node, watchers
+from tinygrad_edu.autograd.support.door import is_tensor, onlookers, registered, wrap
+from tinygrad_edu.autograd.support.failures import quietly
+from tinygrad_edu.autograd.support.saved import free
+from tinygrad_edu.autograd.support.storage import note_event
+from tinygrad_edu.autograd.support.traced import Traced, as_gradient
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -30,14 +36,19 @@ def backward(
     if create_graph or inputs is not None:
         return backward_all(loss, gradient, retain_graph, create_graph, inputs=inputs)
     root, seed = starting_point(loss, gradient)
-    visited: list[Op] = []
-    quietly().run(exhaust, backward_pass(root, seed, visited))
-    finish(loss, seed, visited, retain_graph)
+    backward_pass = BackwardPass(root, seed)
+    quietly().run(backward_pass.run, partial(around_backward, copy_context()))  # step in here
+    registered.check_pass(loss, seed, backward_pass.visited)  # for common mistakes
+    if not retain_graph:
+        free(backward_pass.visited)
 
 
 def starting_point(loss: Tensor, gradient: Tensor | None) -> tuple[Op, Array]:
     """The node that a backward pass starts from, and the gradient that it starts with."""
     root = loss._node if loss._view is None else loss._current_node()
+    if root is not None and gradient is None and loss._array.size == 1 and not (watchers or onlookers):
+        return root, np.array(1, root.dtype, ndmin=len(root.shape))  # d loss / d loss
+    note_event()
     if root is None:
         raise RuntimeError(
             "element 0 of tensors does not require grad and does not have a grad_fn: nothing that it was "
@@ -45,7 +56,7 @@ def starting_point(loss: Tensor, gradient: Tensor | None) -> tuple[Op, Array]:
             ".numpy() or no_grad(). debug.why_no_grad(loss, tensor) finds the cut."
         )
     if gradient is None and loss._array.size == 1:
-        return root, np.array(1, root.dtype, ndmin=len(root.shape))  # d loss / d loss
+        return root, wrap(np.ones(root.shape, root.dtype))._array
     if gradient is None:
         raise RuntimeError(
             f"grad can be implicitly created only for scalar outputs, and this one has shape "
@@ -58,20 +69,7 @@ def starting_point(loss: Tensor, gradient: Tensor | None) -> tuple[Op, Array]:
             f"Mismatch in shape: the gradient has shape {list(gradient.shape)} "
             f"and the output has shape {list(root.shape)}."
         )
-    return root, gradient._array.astype(root.dtype)
-
-
-def finish(loss: Tensor, seed: Array, visited: list[Op], retain_graph: bool | None) -> None:
-    """Look for common mistakes, then free what the visited nodes had saved."""
-    check_backward_pass(loss, seed, visited)
-    if not retain_graph:
-        _free(visited)
-
-
-def _free(visited: list[Op]) -> None:
-    for node in visited:
-        if node.saved or node.kept is not None:
-            node.saved = node.kept = None
+    return root, door.compute(np.ndarray.astype, gradient, root.dtype)._array
 
 
 class Outputs(Op):
@@ -140,17 +138,18 @@ def backward_all(
         with set_grad_enabled(create_graph):
             for leaf, gradient in zip(leaves, gradients, strict=True):
                 if gradient is not None and not leaf.retains_grad:
-                    accumulate(leaf, Traced(gradient) if create_graph else gradient._array)
+                    AccumulateGrad(leaf).backward(Traced(gradient) if create_graph else gradient._array)
         return
     joined = _join(tensors, grad_tensors, create_graph)
     root, seed = starting_point(joined, None)
-    visited: list[Op] = []
+    backward_pass = BackwardPass(root, seed)
+    visited = backward_pass.visited
     with set_grad_enabled(create_graph):
-        quietly().run(exhaust, backward_pass(root, seed, visited, create_graph))
+        quietly().run(backward_pass.run, for_every_node(create_graph=create_graph))
     if not create_graph:
-        finish(joined, seed, visited, retain_graph)
-    elif retain_graph is False:
-        _free(visited)
+        registered.check_pass(joined, seed, visited)
+    if not (create_graph if retain_graph is None else retain_graph):
+        free(visited)
 
 
 def grad(
@@ -180,18 +179,20 @@ def grad(
         )
 
     found: dict[Op, Tensor] = {}
-    visited: list[Op] = []
     targets = set(nodes)
+    backward_pass = BackwardPass(root, seed)
+    seam = for_every_node(create_graph=create_graph, wanted=_leading_to(targets, root))
 
-    def collect() -> None:
-        for node, gradient, _ in backward_pass(root, seed, visited, create_graph, _leading_to(targets, root)):
-            if node in targets:
-                found[node] = as_gradient(gradient, node.dtype)
+    def collecting(node: Op, gradient: Array) -> Any:
+        derivative, gradient, saved = seam(node, gradient)
+        if node in targets:
+            found[node] = as_gradient(gradient, node.dtype)
+        return derivative, gradient, saved
 
     with set_grad_enabled(create_graph):
-        quietly().run(collect)
+        quietly().run(backward_pass.run, collecting)
     if not (create_graph if retain_graph is None else retain_graph):
-        _free(visited)
+        free([node for node in backward_pass.visited if any(node.needs_grad)])
 
     for position, (source, node) in enumerate(zip(sources, nodes, strict=True)):
         if node not in found and materialize_grads:

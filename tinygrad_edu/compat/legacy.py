@@ -7,11 +7,15 @@ import warnings
 from typing import Any
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.op import wrap
 from tinygrad_edu.devices import require_cpu
 from tinygrad_edu.ops.conversion import TYPE_NAMES
 from tinygrad_edu.ops.creation import arange, from_sizes_or_data
 from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
+    "LongTensor", "ShortTensor", "range", "set_default_tensor_type", "typename",
+]  # fmt: skip
 
 
 class TensorType(type):
@@ -29,7 +33,7 @@ class TensorType(type):
     def __call__(cls, *sizes_or_data: Any, device: Any = None) -> Tensor:
         require_cpu(device)
         if len(sizes_or_data) != 1 or not isinstance(source := sizes_or_data[0], Tensor):
-            return wrap(from_sizes_or_data(sizes_or_data, cls.dtype))
+            return from_sizes_or_data(sizes_or_data, cls.dtype)
         if source.dtype is not cls.dtype:
             raise TypeError(f"{cls.__name__} expected {cls.dtype}, not {source.dtype}. Use .to({cls.dtype}).")
         return Tensor(source)

@@ -6,6 +6,8 @@ import contextlib
 import warnings
 from typing import Any
 
+__all__ = ["GradScaler", "autocast", "bfloat16"]
+
 
 class _Bfloat16:
     """A name for programs to mention, as in a table of dtypes. NumPy has no such type, so no tensor can."""

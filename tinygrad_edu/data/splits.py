@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.data.checks import Data, Indices, as_array, as_labels, check_same_length
 from tinygrad_edu.errors import InputError
 

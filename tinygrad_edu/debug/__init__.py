@@ -8,6 +8,7 @@ from tinygrad_edu.debug.gradients import gradient_sizes, plot_gradients
 from tinygrad_edu.debug.layers import summary
 from tinygrad_edu.debug.no_gradient import why_no_grad
 from tinygrad_edu.debug.stepping import Step, steps
+from tinygrad_edu.kernels import plain
 
 __all__ = [
     "Breakpoint",
@@ -20,6 +21,7 @@ __all__ = [
     "draw",
     "explain",
     "gradient_sizes",
+    "plain",
     "plot_gradients",
     "steps",
     "summary",

@@ -9,12 +9,16 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from tinygrad_edu.autograd import Function, engine
+from tinygrad_edu import kernels
+from tinygrad_edu.autograd import Function
 from tinygrad_edu.autograd.function import FunctionCall
 from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support import own_ops
+from tinygrad_edu.autograd.support.around_backward import watchers
+from tinygrad_edu.autograd.support.storage import note_event
+from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.debug.graph import modules_of, node_of, op_name, quote
 from tinygrad_edu.debug.stepping import rehearsing
-from tinygrad_edu.debug.text import listing
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor
 
@@ -22,7 +26,6 @@ from tinygrad_edu.tensor import Tensor
 _SYNONYMS = {
     "conv": "convolution",
     "convtranspose": "transposedconvolution",
-    "avgpool": "sumpool",
     "bce": "binarycrossentropy",
     "bcewithlogits": "binarycrossentropywithlogits",
     "mm": "matmul",
@@ -61,12 +64,13 @@ class Breakpoint:
 
     def __init__(self, matches: Callable[[Op], bool]) -> None:
         self._matches = matches
-        engine.watchers.append(self._watch)
+        watchers.append(self._watch)
+        note_event()  # for a pass that is already under way
 
     def remove(self) -> None:
         """Cancel the stop, if it has not happened yet."""
-        if self._watch in engine.watchers:
-            engine.watchers.remove(self._watch)
+        if self._watch in watchers:
+            watchers.remove(self._watch)
 
     def __enter__(self) -> Breakpoint:
         return self
@@ -74,14 +78,16 @@ class Breakpoint:
     def __exit__(self, *exception: object) -> None:
         self.remove()
 
-    def _watch(self, node: Op, grad: Array) -> Callable[..., Array] | None:
+    def _watch(self, node: Op, grad: Array, derivative: Callable[..., Array]) -> Callable[..., Array] | None:
         if rehearsing.get() or not self._matches(node):
             return None
         self.remove()
         print(f"break_at: {op_name(node)}, made at {quote(node.source)}. Step in to reach its backward.")
         if isinstance(node, FunctionCall):
-            return functools.partial(_stop_inside_adapter, node)
-        return functools.partial(stop_before, node, node.backward)
+            return functools.partial(_stop_inside_adapter, node, derivative)
+        if own_ops.is_own(node):
+            return functools.partial(_stop_inside_guard, node, derivative)
+        return functools.partial(_stop_plainly, node, derivative)
 
 
 def stop_before(node: Op, backward: Callable[..., Any], /, *grad_and_saved: Any) -> Any:
@@ -90,14 +96,29 @@ def stop_before(node: Op, backward: Callable[..., Any], /, *grad_and_saved: Any)
     return backward(*grad_and_saved)  # step in here
 
 
-def _stop_inside_adapter(node: Any, grad: Array) -> Array:
+def _stop_plainly(node: Op, derivative: Callable[..., Array], *grad_and_saved: Any) -> Array:
+    """Stop with the kernels' definitions in force, so that stepping further shows those."""
+    with kernels.plain():
+        return stop_before(node, derivative, *grad_and_saved)
+
+
+def _stop_inside_guard(node: Any, guarded: Callable[..., Array], *grad_and_saved: Any) -> Array:
+    """Stop at the `backward` of a user's Op, and not at the checks around it."""
+    node.backward = functools.partial(stop_before, node, node.backward)
+    try:
+        return guarded(*grad_and_saved)
+    finally:
+        del node.backward
+
+
+def _stop_inside_adapter(node: Any, adapter: Callable[..., Array], grad: Array) -> Array:
     """Stop at the `backward` that the user wrote, and not at the adapter that calls it."""
     function = node.function
     node.function = SimpleNamespace(
         __name__=function.__name__, backward=functools.partial(stop_before, node, function.backward)
     )
     try:
-        return node.backward(grad)
+        return adapter(grad)
     finally:
         node.function = function
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.autograd.source import Source
-from tinygrad_edu.autograd.storage import Storage
+from tinygrad_edu.autograd.support.source import Source
+from tinygrad_edu.autograd.support.storage import Storage
 from tinygrad_edu.debug import graph
-from tinygrad_edu.debug.text import listing
+from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.tensor import Tensor
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.debug import cuts, graph, units
+from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.debug.gradients import gradient_sizes
 from tinygrad_edu.debug.naming import Names
-from tinygrad_edu.debug.text import listing
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from tinygrad_edu.autograd.op import Array, Op, Pointwise
 from tinygrad_edu.autograd.passes import starting_point
-from tinygrad_edu.autograd.source import line_text
+from tinygrad_edu.autograd.support.source import line_text
 from tinygrad_edu.debug import graph
+from tinygrad_edu.debug.formatting import Report, count, hanging, listing, numbers, shape_text
 from tinygrad_edu.debug.naming import GivenNames, Names
 from tinygrad_edu.debug.stepping import Visit, rehearse
-from tinygrad_edu.debug.text import Report, count, hanging, listing, numbers, shape_text
 from tinygrad_edu.tensor import Tensor
 
 _MOST_LISTED = 8  # operands of one node, or branches into one

@@ -10,8 +10,8 @@ from typing import Literal
 
 from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.debug import graph
+from tinygrad_edu.debug.formatting import count, listing, shape_text
 from tinygrad_edu.debug.naming import Names, Path
-from tinygrad_edu.debug.text import count, listing, shape_text
 
 _MOST_CONSTANTS = 12  # named data, such as a batch, drawn beside the nodes
 

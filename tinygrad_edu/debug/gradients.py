@@ -8,8 +8,8 @@ from typing import Any
 
 from tinygrad_edu import extras, plots
 from tinygrad_edu.debug import graph
+from tinygrad_edu.debug.formatting import magnitude
 from tinygrad_edu.debug.stepping import rehearse
-from tinygrad_edu.debug.text import magnitude
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor

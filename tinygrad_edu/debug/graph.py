@@ -12,7 +12,7 @@ from typing import Any
 
 from tinygrad_edu.autograd.function import FunctionCall
 from tinygrad_edu.autograd.op import Array, Op
-from tinygrad_edu.autograd.source import Source, line_number, line_text
+from tinygrad_edu.autograd.support.source import Source, line_number, line_text
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tinygrad_edu.autograd.mode import no_grad
-from tinygrad_edu.debug.text import Report, shape_text
+from tinygrad_edu.debug.formatting import Report, shape_text
 from tinygrad_edu.generator import default_generator
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor

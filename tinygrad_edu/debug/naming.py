@@ -12,7 +12,7 @@ from types import CodeType
 from typing import Any, TypeAlias
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.autograd.source import Source, is_library_file
+from tinygrad_edu.autograd.support.source import Source, is_library_file
 from tinygrad_edu.debug.graph import leaf_of, modules_of, op_name, quote
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.autograd.source import line_text
+from tinygrad_edu.autograd.support.source import line_text
 from tinygrad_edu.debug import cuts, graph
+from tinygrad_edu.debug.formatting import Report
 from tinygrad_edu.debug.naming import GivenNames, Names, assigned_name
-from tinygrad_edu.debug.text import Report
 from tinygrad_edu.debug.zero_gradient import follow_gradient
 from tinygrad_edu.tensor import Tensor
 

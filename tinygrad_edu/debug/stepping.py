@@ -6,18 +6,21 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad_edu.autograd import engine, passes
-from tinygrad_edu.autograd.failures import quietly
 from tinygrad_edu.autograd.function import OutputGrads
-from tinygrad_edu.autograd.op import Array, Op, wrap
-from tinygrad_edu.autograd.patchwork import Patchwork
-from tinygrad_edu.autograd.source import line_text, location
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support.around_backward import Seam, for_every_node, turns
+from tinygrad_edu.autograd.support.door import registered, wrap
+from tinygrad_edu.autograd.support.failures import quietly
+from tinygrad_edu.autograd.support.patchwork import Patchwork
+from tinygrad_edu.autograd.support.saved import free
+from tinygrad_edu.autograd.support.source import line_text, location
+from tinygrad_edu.debug.formatting import hanging, numbers
 from tinygrad_edu.debug.graph import formula_and_rule, node_of, op_name, operand_names
-from tinygrad_edu.debug.text import hanging, numbers
 from tinygrad_edu.tensor import Tensor
 
 rehearsing = ContextVar("rehearsing", default=False)  # breakpoints wait for a real pass
@@ -58,8 +61,8 @@ def steps(loss: Tensor, gradient: Tensor | None = None, retain_graph: bool | Non
     root, seed = passes.starting_point(loss, gradient)  # outside the generator, so that errors come at once
 
     def run() -> Iterator[Step]:
-        visited: list[Op] = []
-        for node, grad, _, sent in _visits(engine.backward_pass(root, seed, visited), rehearsal=False):
+        backward_pass = engine.BackwardPass(root, seed)
+        for node, grad, _, sent in _visits(backward_pass, for_every_node()):
             yield Step(
                 op_name(node),
                 location(node.source),
@@ -69,7 +72,9 @@ def steps(loss: Tensor, gradient: Tensor | None = None, retain_graph: bool | Non
                 tuple(None if share is None else _copy(share) for share in sent),
                 node,
             )
-        passes.finish(loss, seed, visited, retain_graph)
+        registered.check_pass(loss, seed, backward_pass.visited)
+        if not retain_graph:
+            free(backward_pass.visited)
 
     return run()
 
@@ -80,14 +85,18 @@ def rehearse(loss: Tensor, nodes: Iterable[Op], gradient: Tensor | None = None) 
     A loss of several elements is differentiated as their sum, unless `gradient` is given.
     """
     root, seed = passes.starting_point(loss, loss.new_ones(loss.shape) if gradient is None else gradient)
-    return _visits(engine.backward_pass(root, seed, [], wanted=set(nodes), run_hooks=False), rehearsal=True)
+    seam = for_every_node(wanted=set(nodes), run_hooks=False)
+
+    def rehearsed(node: Op, grad: Array) -> Any:
+        rehearsing.set(True)  # in the context of this turn alone
+        return seam(node, grad)
+
+    return _visits(engine.BackwardPass(root, seed), rehearsed)
 
 
-def _visits(backward_pass: Iterator[engine.Step], rehearsal: bool) -> Iterator[Visit]:
-    context = quietly()  # entered for each turn alone, so that it never reaches the caller's code
-    context.run(rehearsing.set, rehearsal)
-    while turn := context.run(next, backward_pass, None):
-        yield context.run(_visit, *turn)
+def _visits(backward_pass: engine.BackwardPass, seam: Seam) -> Iterator[Visit]:
+    for turn in turns(backward_pass, seam):
+        yield quietly().run(_visit, *turn)
 
 
 def _visit(node: Op, grad: Array, grads: tuple[Array, ...]) -> Visit:

@@ -8,9 +8,9 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.debug import graph, units
+from tinygrad_edu.debug.formatting import hanging, listing, numbers
 from tinygrad_edu.debug.naming import Names
 from tinygrad_edu.debug.stepping import rehearse
-from tinygrad_edu.debug.text import hanging, listing, numbers
 from tinygrad_edu.tensor import Tensor
 
 _NEGLIGIBLE = 1e-7  # beside a weight near 1, float32 rounds this away

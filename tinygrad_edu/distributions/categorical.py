@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import wrap
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.distributions import constraints
 from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.utils import clamp_probs, one_of
@@ -70,17 +70,19 @@ class Categorical(Distribution):
     variance = mean
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        rows = wrap(self.probs._array.reshape(-1, self._choices))
-        picks = multinomial(rows, math.prod(sample_shape), replacement=True)._array
-        return wrap(picks.T.reshape(self._extended_shape(sample_shape)))
+        rows = self.probs.detach().reshape(-1, self._choices)
+        picks = multinomial(rows, math.prod(sample_shape), replacement=True)
+        return door.compute(
+            lambda picks, shape: picks.T.reshape(shape), picks, self._extended_shape(sample_shape)
+        )
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
-        logits, picks = self.logits, value._array.astype(np.int64)
+        logits, picks = self.logits, value.long().clone()
         if picks.shape != self._batch_shape:
             shape = np.broadcast_shapes(picks.shape, self._batch_shape)
-            logits, picks = logits.expand(*shape, -1), np.broadcast_to(picks, shape)
-        return logits.gather(-1, wrap(picks[..., None])).squeeze(-1)
+            logits, picks = logits.expand(*shape, -1), picks.expand(shape)
+        return logits.gather(-1, picks.unsqueeze(-1)).squeeze(-1)
 
     def entropy(self) -> Tensor:
         finite = self.logits.clamp(min=float(np.finfo(self.logits._array.dtype).min))  # so 0 * log 0 = 0

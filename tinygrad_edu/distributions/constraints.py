@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, wrap
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
 from tinygrad_edu.tensor import Tensor
 
 
@@ -18,7 +19,7 @@ class Constraint:
 
     def check(self, value: Tensor) -> Tensor:
         """True where `value` is in the set."""
-        return wrap(np.asarray(self.holds(value._array)))
+        return door.compute(self.holds, value)
 
     def __repr__(self) -> str:
         return self.name

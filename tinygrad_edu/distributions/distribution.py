@@ -144,7 +144,7 @@ class Distribution:
             self._require(self.support, value, "value argument")
 
     def _require(self, constraint: Constraint, value: Tensor, role: str) -> None:
-        if not constraint.holds(value._array).all():
+        if not constraint.check(value).all():
             hint = " NaN usually means that training has diverged." if value.isnan().any() else ""
             raise ValueError(
                 f"Expected {role} of distribution {type(self).__name__} to satisfy the constraint "

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.dtypes import float64
 from tinygrad_edu.random import randn
 

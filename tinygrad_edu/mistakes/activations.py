@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tinygrad_edu.autograd.aliasing import behind_views
-from tinygrad_edu.autograd.source import describe
+from tinygrad_edu.autograd.support.source import describe
+from tinygrad_edu.autograd.support.views import behind_views
 from tinygrad_edu.mistakes.warning import warn_once
 from tinygrad_edu.ops.activations import Sigmoid, Softmax
 

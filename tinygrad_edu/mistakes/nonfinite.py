@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from tinygrad_edu.autograd.engine import backward_pass
-from tinygrad_edu.autograd.failures import Blowup, fits_into, quietly
+from tinygrad_edu.autograd.engine import BackwardPass
 from tinygrad_edu.autograd.leaf import AccumulateGrad
 from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import Array, Op
-from tinygrad_edu.autograd.source import Source, describe, user_source
+from tinygrad_edu.autograd.support.around_backward import for_every_node, turns
+from tinygrad_edu.autograd.support.failures import Blowup, fits_into, quietly
+from tinygrad_edu.autograd.support.source import Source, describe, user_source
 from tinygrad_edu.mistakes.warning import already_warned, warn_once
 
 Finding = tuple[str, Source]
@@ -109,7 +110,9 @@ def _bad_data(node: Op, value: float) -> Finding:
 def _in_backward(visited: list[Op], seed: Array) -> Finding | None:
     """Run the pass again without touching .grad, and follow each bad gradient from the node that made it."""
     origins: dict[Op, tuple[Op, Array]] = {}
-    for node, grad, shares in backward_pass(visited[0], seed, [], wanted=set(visited), run_hooks=False):
+    for node, grad, shares in turns(
+        BackwardPass(visited[0], seed), for_every_node(wanted=set(visited), run_hooks=False)
+    ):
         inherited = origins.get(node) if _first_bad(grad) is not None else None
         if inherited and type(node) is AccumulateGrad:
             return _explain_derivative(*inherited)

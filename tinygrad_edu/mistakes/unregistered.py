@@ -6,8 +6,8 @@ import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tinygrad_edu.autograd.source import Source
-from tinygrad_edu.autograd.storage import tick
+from tinygrad_edu.autograd.op import tick
+from tinygrad_edu.autograd.support.source import Source
 from tinygrad_edu.mistakes.warning import warn_once
 
 if TYPE_CHECKING:

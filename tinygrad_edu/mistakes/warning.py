@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from tinygrad_edu.autograd.source import Source, line_number, user_source
+from tinygrad_edu.autograd.support.source import Source, line_number, user_source
 
 
 class MistakeWarning(UserWarning):

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array, Op, Pointwise
-from tinygrad_edu.ops.arrays import at_least, keep_where, max_along, sum_along
 from tinygrad_edu.ops.operands import as_axes, floating, floats_only, no_bools, torch_keywords, with_dtype
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+__all__ = ["log_softmax", "relu", "sigmoid", "softmax"]
 
 
 class Relu(Pointwise):
@@ -21,10 +23,10 @@ class Relu(Pointwise):
     """
 
     def forward(self, x: Array) -> Array:
-        return at_least(x, 0)
+        return kernels.at_least(x, 0)
 
     def backward(self, grad: Array, out: Array) -> Array:
-        return keep_where(out != 0, grad)
+        return kernels.keep_where(out != 0, grad)
 
 
 class Sigmoid(Pointwise):
@@ -50,12 +52,14 @@ class Softmax(Op):
         self.axes = axes
 
     def forward(self, x: Array) -> Array:
-        out = np.exp(x - max_along(x, self.axes))  # the shift cancels out, and keeps exp from overflowing
-        out /= sum_along(out, self.axes)
+        out = np.exp(
+            x - kernels.max_along(x, self.axes)
+        )  # the shift cancels out, and keeps exp from overflowing
+        out /= kernels.sum_along(out, self.axes)
         return out
 
     def backward(self, grad: Array, out: Array) -> Array:
-        return out * (grad - sum_along(grad * out, self.axes))
+        return out * (grad - kernels.sum_along(grad * out, self.axes))
 
 
 class LogSoftmax(Op):
@@ -68,12 +72,12 @@ class LogSoftmax(Op):
         self.axes = axes
 
     def forward(self, x: Array) -> Array:
-        out = x - max_along(x, self.axes)
-        out -= np.log(sum_along(np.exp(out), self.axes))
+        out = x - kernels.max_along(x, self.axes)
+        out -= np.log(kernels.sum_along(np.exp(out), self.axes))
         return out
 
     def backward(self, grad: Array, out: Array) -> Array:
-        return grad - np.exp(out) * sum_along(grad, self.axes)
+        return grad - np.exp(out) * kernels.sum_along(grad, self.axes)
 
 
 def relu(input: Tensor) -> Tensor:

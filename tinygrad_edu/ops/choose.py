@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
-from tinygrad_edu.ops.arrays import at_least, keep_where
+from tinygrad_edu import dtypes, kernels
+from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.ops.operands import (
     Operand,
     as_operand,
@@ -23,6 +24,11 @@ from tinygrad_edu.ops.operands import (
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
+__all__ = [
+    "clamp", "clamp_max", "clamp_min", "masked_fill", "maximum", "minimum", "nan_to_num", "tril", "triu",
+    "where",
+]  # fmt: skip
+
 
 class Where(Pointwise):
     """out = a where condition holds, and b elsewhere
@@ -35,8 +41,8 @@ class Where(Pointwise):
         return np.where(condition, a, b)
 
     def backward(self, grad: Array, condition: Array) -> Array:
-        grad_a = keep_where(condition, grad) if self.needs_grad[1] else None
-        grad_b = keep_where(~condition, grad) if self.needs_grad[2] else None
+        grad_a = kernels.keep_where(condition, grad) if self.needs_grad[1] else None
+        grad_b = kernels.keep_where(~condition, grad) if self.needs_grad[2] else None
         return None, grad_a, grad_b
 
 
@@ -52,7 +58,7 @@ class Maximum(Pointwise):
 
     def backward(self, grad: Array, a: Array, b: Array) -> Array:
         share = np.where(a == b, grad / 2, grad)
-        return keep_where(~(a < b), share), keep_where(~(b < a), share)
+        return kernels.keep_where(~(a < b), share), kernels.keep_where(~(b < a), share)
 
 
 class Minimum(Pointwise):
@@ -67,7 +73,7 @@ class Minimum(Pointwise):
 
     def backward(self, grad: Array, a: Array, b: Array) -> Array:
         share = np.where(a == b, grad / 2, grad)
-        return keep_where(~(a > b), share), keep_where(~(b > a), share)
+        return kernels.keep_where(~(a > b), share), kernels.keep_where(~(b > a), share)
 
 
 class Clamp(Pointwise):
@@ -79,15 +85,21 @@ class Clamp(Pointwise):
     """
 
     def forward(self, x: Array, low: Array, high: Array) -> Array:
-        raised = x if low is None else np.maximum(x, low) if isinstance(low, np.ndarray) else at_least(x, low)
+        raised = (
+            x
+            if low is None
+            else np.maximum(x, low)
+            if isinstance(low, np.ndarray)
+            else kernels.at_least(x, low)
+        )
         return raised if high is None else np.minimum(raised, high)
 
     def backward(self, grad: Array, x: Array, low: Array, high: Array) -> Array:
         in_order = low is None or high is None or low < high
         low, high = -np.inf if low is None else low, np.inf if high is None else high
-        grad_x = keep_where((low <= x) & (x <= high), grad)
-        grad_low = keep_where((x < low) & in_order, grad) if self.needs_grad[1] else None
-        grad_high = keep_where((x > high) | (low > high), grad) if self.needs_grad[2] else None
+        grad_x = kernels.keep_where((low <= x) & (x <= high), grad)
+        grad_low = kernels.keep_where((x < low) & in_order, grad) if self.needs_grad[1] else None
+        grad_high = kernels.keep_where((x > high) | (low > high), grad) if self.needs_grad[2] else None
         return grad_x, grad_low, grad_high
 
 
@@ -172,7 +184,7 @@ def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """Replace NaN and the infinities with numbers."""
-    replaced = np.nan_to_num(tensor_only(input)._array, nan=nan or 0.0, posinf=posinf, neginf=neginf)
+    replaced = door.compute(np.nan_to_num, tensor_only(input).detach(), True, nan or 0.0, posinf, neginf)
     return named("NanToNumBackward0", Where().apply(input.isfinite(), input, replaced))
 
 

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.aliasing import exposed
 from tinygrad_edu.autograd.mode import mode
-from tinygrad_edu.autograd.op import Array, is_tensor, wrap
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+from tinygrad_edu.autograd.support.layout import contiguous_format
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.devices import require_cpu
-from tinygrad_edu.ops.layout import contiguous_format
 from tinygrad_edu.ops.operands import convert
 
 if TYPE_CHECKING:
@@ -38,14 +40,14 @@ def item(self: Tensor) -> Any:
             f"a Tensor with {self._array.size} elements cannot be converted to Scalar. "
             "Reduce it first, with .mean() for example, or use .tolist()."
         )
-    return self._array.item()
+    return door.read(np.ndarray.item, self)
 
 
 def scalar(self: Tensor) -> Any:
     """The one element, for `float(x)` and `int(x)`."""
     if self._array.size != 1:
         raise ValueError("only one element tensors can be converted to Python scalars")
-    return self._array.item()
+    return door.read(np.ndarray.item, self)
 
 
 def truth(self: Tensor) -> bool:
@@ -53,19 +55,19 @@ def truth(self: Tensor) -> bool:
     if self._array.size != 1:
         amount = "more than one value" if self._array.size else "no values"
         raise RuntimeError(f"Boolean value of Tensor with {amount} is ambiguous. Use .any() or .all().")
-    return bool(self._array.item())
+    return bool(door.read(np.ndarray.item, self))
 
 
 def index(self: Tensor) -> int:
     """The one element, for `range(x)` and `items[x]`."""
     if self._array.size != 1 or self._array.dtype.kind == "f":
         raise TypeError("only integer tensors of a single element can be converted to an index")
-    return int(self._array.item())
+    return int(door.read(np.ndarray.item, self))
 
 
 def tolist(self: Tensor) -> Any:
     """The elements as nested Python lists."""
-    return self._array.tolist()
+    return door.read(np.ndarray.tolist, self)
 
 
 def numpy(self: Tensor, *, force: bool = False) -> Array:
@@ -74,7 +76,8 @@ def numpy(self: Tensor, *, force: bool = False) -> Array:
         raise RuntimeError(
             "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
         )
-    return exposed(self).view()
+    exposed(self)
+    return door.read(np.ndarray.view, self)
 
 
 def as_numpy_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:

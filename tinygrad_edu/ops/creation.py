@@ -9,32 +9,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.aliasing import exposed
-from tinygrad_edu.autograd.failures import quietly
-from tinygrad_edu.autograd.op import Array, is_tensor, wrap
-from tinygrad_edu.autograd.storage import note_cut
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+from tinygrad_edu.autograd.support.failures import quietly
+from tinygrad_edu.autograd.support.layout import contiguous_format, in_memory_order_of, order_of_copy, strided
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.devices import require_cpu
-from tinygrad_edu.ops.layout import contiguous_format, in_memory_order_of, order_of_copy, strided
 from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
 from tinygrad_edu.size import Size
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
+__all__ = [
+    "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace",
+    "logspace", "ones", "ones_like", "tensor", "tril_indices", "triu_indices", "zeros", "zeros_like",
+]  # fmt: skip
+
 
 def new_leaf(
-    array: Array,
+    made: Tensor,
     device: Any = None,
     requires_grad: bool = False,
     pin_memory: bool = False,
     layout: Any = None,
 ) -> Tensor:
-    """A new array as a tensor. These are the options that every function here takes."""
+    """A new tensor, with the options that every function here takes."""
     if device is not None:
         require_cpu(device)
     if layout is not None and layout != strided:
         raise TypeError(f"layout={layout!r} is not supported: every tensor is torch.strided")
-    return wrap(array).requires_grad_() if requires_grad else wrap(array)
+    return made.requires_grad_() if requires_grad else made
 
 
 def as_shape(sizes: Sequence[Any], size: Any = None) -> tuple[int, ...]:
@@ -92,9 +98,7 @@ _NUMBERS = {bool, int, float}
 
 
 def to_array(data: Any, dtype: Any = None) -> Array:
-    """A copy of a number, nested lists, an array or a tensor, as an ndarray of PyTorch's choice of dtype."""
-    if is_tensor(data):
-        data = exposed(data)
+    """A copy of a number, nested lists or an array, as an ndarray of PyTorch's choice of dtype."""
     if isinstance(data, np.ndarray):
         converts = dtype is not None and data.dtype.kind in "biuf"
         wanted = (dtypes.as_dtype(dtype) if converts else dtypes.from_numpy_dtype(data.dtype)).numpy
@@ -107,12 +111,16 @@ def to_array(data: Any, dtype: Any = None) -> Array:
         raise kind(f"a value cannot be converted to type {wanted} without overflow: {error}") from None
 
 
+def _copy_of(data: Any, dtype: Any) -> Tensor:
+    if not is_tensor(data):
+        return wrap(to_array(data, dtype))
+    exposed(data)
+    return door.compute(to_array, data, dtype, cut_by="tensor(...)")
+
+
 def tensor(data: Any, *, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor holding a copy of `data`. Python floats become float32, and NumPy arrays keep their type."""
-    copy = new_leaf(to_array(data, dtype), **options)
-    if is_tensor(data):
-        note_cut(copy._storage, "tensor(...)", data._node)
-    return copy
+    return new_leaf(_copy_of(data, dtype), **options)
 
 
 def from_numpy(ndarray: Any) -> Tensor:
@@ -124,7 +132,7 @@ def from_numpy(ndarray: Any) -> Tensor:
         raise ValueError(
             "At least one stride in the given numpy array is negative. Pass array.copy() instead."
         )
-    return wrap(ndarray.view(np.ndarray))
+    return door.share(ndarray)
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
@@ -138,13 +146,13 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
 @torch_keywords
 def zeros(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor of zeros."""
-    return new_leaf(np.zeros(as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
+    return new_leaf(door.compute(np.zeros, as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
 
 
 @torch_keywords
 def ones(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor of ones."""
-    return new_leaf(np.ones(as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
+    return new_leaf(door.compute(np.ones, as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
 
 
 def empty(*sizes: Any, **options: Any) -> Tensor:
@@ -158,7 +166,9 @@ def full(size: Sequence[int], fill_value: Any, *, dtype: Any = None, **options: 
     if not isinstance(size, tuple | list):
         raise TypeError(f"full(): size must be a tuple of ints, not {type(size).__name__}")
     chosen = dtypes.as_dtype(dtype, dtypes.of_number(as_number(fill_value)))
-    return new_leaf(np.full(as_shape((size,)), storable(fill_value, chosen), chosen.numpy), **options)
+    return new_leaf(
+        door.compute(np.full, as_shape((size,)), storable(fill_value, chosen), chosen.numpy), **options
+    )
 
 
 def like(input: Tensor, options: dict[str, Any]) -> dict[str, Any]:
@@ -171,7 +181,7 @@ def made_like(make: Callable[..., Tensor], input: Tensor, options: dict[str, Any
     keeps_order = options.pop("memory_format", None) != contiguous_format
     made = make(size=tensor_only(input)._array.shape, **like(input, options))
     if keeps_order and not input.is_contiguous():
-        made._array = in_memory_order_of(input._array, made._array)
+        made._array = door.compute(in_memory_order_of, input._array, made)._array
     return made
 
 
@@ -215,22 +225,22 @@ def new_tensor(input: Tensor, data: Any, **options: Any) -> Tensor:
     return tensor(data, **like(input, options))
 
 
-def from_sizes_or_data(args: Sequence[Any], dtype: dtypes.dtype) -> Array:
-    """The array for `Tensor(...)`, which takes either sizes or data."""
+def from_sizes_or_data(args: Sequence[Any], dtype: dtypes.dtype) -> Tensor:
+    """What `Tensor(...)` makes. It takes either sizes or data."""
     if all(isinstance(arg, int | np.integer) for arg in args) or isinstance(args[0], Size):
-        return np.zeros(as_shape(args or (0,)), dtype.numpy)
+        return zeros(*args or (0,), dtype=dtype)
     if len(args) > 1 or isinstance(args[0], float | np.floating):
         raise TypeError("Tensor() takes sizes, or one sequence of data. For a single number use tensor().")
     if isinstance(args[0], np.ndarray) and args[0].dtype == dtype.numpy:
-        return from_numpy(args[0])._array
-    return to_array(args[0], dtype)
+        return from_numpy(args[0])
+    return _copy_of(args[0], dtype)
 
 
 @torch_keywords
 def eye(n: int, m: int | None = None, *, dtype: Any = None, **options: Any) -> Tensor:
     """Ones on the diagonal and zeros elsewhere."""
     rows, columns = as_shape((n, n if m is None else m))
-    return new_leaf(np.eye(rows, columns, dtype=dtypes.as_dtype(dtype).numpy), **options)
+    return new_leaf(wrap(np.eye(rows, columns, dtype=dtypes.as_dtype(dtype).numpy)), **options)
 
 
 @torch_keywords
@@ -245,7 +255,9 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, *, dtype: Any = No
     values = (
         np.arange(start, end, step) if whole else start + step * np.arange(math.ceil((end - start) / step))
     )
-    return new_leaf(values.astype(dtypes.as_dtype(dtype, dtypes.int64 if whole else None).numpy), **options)
+    return new_leaf(
+        wrap(values.astype(dtypes.as_dtype(dtype, dtypes.int64 if whole else None).numpy)), **options
+    )
 
 
 @torch_keywords
@@ -257,7 +269,7 @@ def linspace(start: Any, end: Any, steps: int, *, dtype: Any = None, **options: 
     step, positions = float((last - first) / exact(max(count - 1, 1))), np.arange(count)
     # Each half is measured from its own end, as in PyTorch, so that both ends are exact.
     values = np.where(positions < max(count // 2, 1), first + step * positions, last - step * positions[::-1])
-    return new_leaf(values.astype(wanted), **options)
+    return new_leaf(wrap(values.astype(wanted)), **options)
 
 
 def logspace(
@@ -265,7 +277,7 @@ def logspace(
 ) -> Tensor:
     """`steps` numbers from base**start to base**end, evenly spaced on a log scale."""
     exponents = linspace(start, end, steps, dtype=dtypes.float64)._array
-    return new_leaf((base**exponents).astype(dtypes.as_dtype(dtype).numpy), **options)
+    return new_leaf(wrap((base**exponents).astype(dtypes.as_dtype(dtype).numpy)), **options)
 
 
 def tril_indices(row: int, col: int, offset: int = 0) -> Tensor:

@@ -1,127 +1,97 @@
-"""`x[index]` and `x[index] = value`."""
+"""Reading and writing chosen elements. Every kind of indexing comes down to these, with a NumPy index."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd import inplace
-from tinygrad_edu.autograd.failures import fits_into
-from tinygrad_edu.autograd.op import Array, is_tensor, wrap
-from tinygrad_edu.autograd.patchwork import Index
-from tinygrad_edu.ops.items import GetItem
-from tinygrad_edu.ops.operands import Operand, same_dtype, storable
-from tinygrad_edu.ops.views import Slice
-
-if TYPE_CHECKING:
-    from tinygrad_edu.tensor import Tensor
+from tinygrad_edu import kernels
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support.patchwork import Index, Patchwork, zeros_except
+from tinygrad_edu.autograd.support.traced import is_traced
 
 
-def numpy_index(index: Any) -> tuple[Index, bool]:
-    """An index as NumPy takes it, and whether it holds arrays. Without any it gives a view."""
-    if type(index) is int:
-        return (index,), False
-    if not isinstance(index, tuple):
-        # PyTorch reads a short list that holds sequences, x[[[0, 1], [2, 3]]], as a tuple.
-        nested = type(index) is list and len(index) < 32 and any(map(_is_index_sequence, index))
-        index = index if nested else (index,)
-    parts, has_arrays = [], False
-    for part in index:
-        if type(part) is slice:
-            if part.step is not None and operator.index(part.step) <= 0:
-                raise ValueError("step must be greater than zero. To reverse a tensor, use .flip(dim).")
-            if is_tensor(part.start) or is_tensor(part.stop):  # they may be changed in place later
-                start, stop = (end if end is None else operator.index(end) for end in (part.start, part.stop))
-                part = slice(start, stop, part.step)
-        elif type(part) is not int and part is not None and part is not ...:
-            part = _index_array(part)
-            has_arrays = has_arrays or type(part) is not int
-        parts.append(part)
-    return tuple(parts), has_arrays
+class Indexed(Op):
+    """An op that works at a fixed index."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
 
 
-def _is_index_sequence(item: Any) -> bool:
-    return item is None or item is ... or is_tensor(item) or isinstance(item, Sequence | slice | np.ndarray)
+class GetItem(Indexed):
+    """out = x[index]
+
+    grad_x = zeros, with grad added at index
+    """
+
+    def forward(self, x: Array) -> Array:
+        self.input_shape = x.shape
+        return kernels.pick(x, self.index)
+
+    def backward(self, grad: Array) -> Array:
+        return zeros_except(self.input_shape, self.index, grad)
 
 
-def _index_array(part: Any) -> Array:
-    if isinstance(part, str):
-        raise TypeError(f"a tensor cannot be indexed with the text {part!r}")
-    array = np.array(part._array if is_tensor(part) else part)  # a copy, which later writes cannot reach
-    if array.dtype == np.uint8 and is_tensor(part):
-        return array.astype(bool)
-    if isinstance(part, Sequence) and (array.size == 0 or array.dtype.kind == "f"):
-        return array.astype(np.intp)
-    if array.dtype.kind not in "biu":
-        raise IndexError(
-            f"tensors used as indices must be long, int, byte or bool tensors, not {array.dtype}. Use .long()."
-        )
-    return int(array) if array.ndim == 0 and array.dtype.kind != "b" else array
+class SetItem(Indexed):
+    """out = x, with out[index] = value
+
+    grad_x = grad, with zeros at index
+    grad_value = grad[index]
+    """
+
+    def forward(self, x: Array, value: Array) -> Array:
+        out = x.copy()
+        out[self.index] = value
+        return out
+
+    def backward(self, grad: Array) -> Array:
+        grad_value = grad[self.index].copy() if self.needs_grad[1] else None
+        if is_traced(grad):
+            return SetItem(self.index)(grad, 0), grad_value
+        return Patchwork.erasing(np.asarray(grad), self.index, self.owns_grad), grad_value
 
 
-def _integers_first(x: Tensor, parts: Index) -> tuple[Tensor, Index]:
-    """Apply the integers of an index before its arrays, as PyTorch does. NumPy counts them as arrays."""
-    if not any(type(part) is int for part in parts):
-        return x, parts
-    basic: list[Any] = []
-    for part in parts:
-        if type(part) is np.ndarray:
-            basic += [slice(None)] * (part.ndim if part.dtype.kind == "b" else 1)
-        elif part is not None:
-            basic.append(slice(None) if type(part) is slice else part)
-    return Slice(tuple(basic)).apply(x), tuple(part for part in parts if type(part) is not int)
+class AddAt(Indexed):
+    """out = x, with values added at index, once for each time that a position is named
+
+    grad_x = grad
+    grad_values = grad[index]
+    """
+
+    def forward(self, x: Array, values: Array) -> Array:
+        out = x.copy()
+        kernels.add_at(out, self.index, values)
+        return out
+
+    def backward(self, grad: Array) -> Array:
+        return grad, grad[self.index]
 
 
-def getitem(x: Tensor, index: Any) -> Tensor:
-    """x[index]. Integers and slices give a view; lists, masks and tensors give a copy."""
-    if type(index) is int:
-        return Slice((index, ...)).apply(x)
-    parts, has_arrays = numpy_index(index)
-    if not has_arrays:
-        return Slice(parts).apply(x)
-    x, parts = _integers_first(x, parts)
-    return saving_index(GetItem(parts)).apply(x)
+class Gather(Op):
+    """out[i, j] = x[i, positions[i, j]], shown here for axis 1
+
+    grad_x = zeros, with grad[i, j] added at [i, positions[i, j]]
+    """
+
+    def __init__(self, axis: int) -> None:
+        self.axis = axis
+
+    def forward(self, x: Array, positions: Array) -> Array:
+        self.input_shape = x.shape
+        return x[along(self.axis, positions)]
+
+    def backward(self, grad: Array, positions: Array) -> Array:
+        return zeros_except(self.input_shape, along(self.axis, positions), grad), None
 
 
-def saving_index(op: GetItem) -> GetItem:
-    """An index array counts as a saved value, so a second backward pass is refused as it is in PyTorch."""
-    op.kept = op.index
-    return op
+def along(axis: int, positions: Array) -> Index:
+    """The NumPy index that takes `positions` on one axis and counts 0, 1, 2, ... on each of the others."""
+    grid = _grid(positions.shape) if positions.size <= 4096 else np.indices(positions.shape, sparse=True)
+    return (*grid[:axis], positions, *grid[axis + 1 :])
 
 
-def setitem(x: Tensor, index: Any, value: Operand) -> None:
-    """x[index] = value"""
-    parts, has_arrays = numpy_index(index)
-    label = "IndexPutBackward0" if has_arrays else "CopySlices"
-    if has_arrays:
-        x, parts = _integers_first(x, parts)
-    else:
-        parts = parts if ... in parts else (*parts, ...)
-        shares_memory = is_tensor(value) and value._storage is x._storage and value.ndim > 0
-        if shares_memory or 0 in x._array.strides:
-            inplace.check_no_overlap(wrap(x._array[parts], x._storage), value if shares_memory else None)
-    if not is_tensor(value):
-        if not isinstance(value, int | float | np.number | np.bool_):
-            raise TypeError(
-                f"can't assign a {type(value).__name__} to a tensor. Convert it with torch.tensor()."
-            )
-        inplace.write(x, parts, storable(value, x.dtype), label)
-        return
-    if has_arrays and value._array.dtype != x._array.dtype:
-        arrays = [part for part in parts if type(part) is np.ndarray]
-        if value.numel() != 1 or len(arrays) > 1 or arrays[0].dtype != bool:  # else it is a masked_fill_
-            same_dtype("Index put", x, value)
-    value = value.to(x.dtype)
-    if value.ndim:
-        shape = x._array[parts].shape
-        while value.ndim > len(shape) and value.shape[0] == 1:
-            value = value[0]
-        if not fits_into(value.shape, shape):
-            raise RuntimeError(
-                f"shape mismatch: a value of shape {list(value.shape)} cannot be broadcast to the "
-                f"indexed part, which has shape {list(shape)}"
-            )
-    inplace.write(x, parts, value, label)
+@functools.lru_cache(maxsize=64)
+def _grid(shape: tuple[int, ...]) -> tuple[Any, ...]:
+    return np.indices(shape, sparse=True)

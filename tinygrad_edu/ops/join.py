@@ -10,15 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Op, is_tensor
-from tinygrad_edu.ops.items import GetItem
-from tinygrad_edu.ops.layout import contiguous_format
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.autograd.support.layout import contiguous_format
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.indexing import GetItem
 from tinygrad_edu.ops.operands import as_axes, as_axis, as_sizes, convert, tensor_only, torch_keywords
 from tinygrad_edu.ops.views import on_axis
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "atleast_1d", "atleast_2d", "cartesian_prod", "cat", "column_stack", "dstack", "flip", "fliplr",
+    "flipud", "hstack", "meshgrid", "repeat_interleave", "roll", "rot90", "stack", "tile", "vstack",
+]  # fmt: skip
 
 
 class Cat(Op):
@@ -222,7 +229,14 @@ def repeat_interleave(
     if repeats is None:
         input, repeats = input.new_tensor(range(len(input))), input
     x = input.reshape(-1) if dim is None else input
-    counts, length = np.asarray(repeats._array if is_tensor(repeats) else repeats), x.size(dim or 0)
+    counts, length = (
+        (
+            np.array(door.read(np.ndarray.tolist, repeats), repeats._array.dtype)
+            if is_tensor(repeats)
+            else np.asarray(repeats)
+        ),
+        x.size(dim or 0),
+    )
     if counts.dtype.kind != "i" or counts.ndim > 1 or counts.size not in (1, length) or (counts < 0).any():
         raise RuntimeError(f"repeats must be one count, or a count for each of the {length} elements")
     positions = np.repeat(np.arange(length), counts)

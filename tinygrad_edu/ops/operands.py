@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.failures import quietly, shape_error
-from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor, wrap
-from tinygrad_edu.autograd.storage import has_own_layout, note_cut
-from tinygrad_edu.ops.layout import order_of_copy
+from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
+from tinygrad_edu.autograd.support.failures import quietly
+from tinygrad_edu.autograd.support.layout import order_of_copy
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+__all__ = ["result_type"]
 
 Operand: TypeAlias = "Tensor | float"
 Dims: TypeAlias = int | Sequence[int] | None
@@ -47,23 +50,7 @@ def convert(x: Tensor, dtype: dtypes.dtype) -> Tensor:
         return x
     if dtype.is_floating_point:
         return Cast(dtype.numpy).apply(x)
-    return constant(lambda values: values.astype(dtype.numpy, order_of_copy(values)), x)
-
-
-def constant(function: Callable[..., Array], *operands: Any) -> Tensor:
-    """Apply a NumPy function whose result has no gradient, such as a comparison."""
-    arrays = [operand._array if is_tensor(operand) else operand for operand in operands]
-    try:
-        result = wrap(np.asarray(quietly().run(function, *arrays)))
-    except ValueError as problem:
-        raise shape_error(function.__name__, arrays, problem) from None
-    if not result._array.flags.c_contiguous:
-        storages = [operand._storage if is_tensor(operand) else None for operand in operands]
-        result._storage.own_layout = has_own_layout(arrays, storages)
-    for operand in operands:
-        if getattr(operand, "_node", None) is not None:
-            note_cut(result._storage, "a conversion to integers or a comparison", operand._node)
-    return result
+    return door.compute(lambda values: values.astype(dtype.numpy, order_of_copy(values)), x)
 
 
 def tensor_only(x: Any) -> Tensor:

@@ -1,4 +1,4 @@
-"""Powers. The usual case, a constant exponent, is `Pow` in `arithmetic.py`."""
+"""Powers, of a constant exponent or of a tensor of them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,34 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tinygrad_edu.autograd.names import named
-from tinygrad_edu.autograd.op import Array, Pointwise, is_tensor
-from tinygrad_edu.ops.arithmetic import Pow
-from tinygrad_edu.ops.operands import Operand, constant, floating, promote, tensor_only, torch_keywords
+from tinygrad_edu import kernels
+from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.operands import Operand, floating, promote, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
+__all__ = ["pow", "reciprocal", "square"]
+
 _NUMBERS = (int, float, np.number)
+
+
+class Pow(Pointwise):
+    """out = x ** n, for a constant n
+
+    grad_x = grad * n * x ** (n - 1)
+    """
+
+    def forward(self, x: Array, n: float) -> Array:
+        return kernels.power(x, n)
+
+    def backward(self, grad: Array, x: Array, n: float) -> Array:
+        if n == 0:  # the formula would give 0 * inf at x = 0
+            return np.zeros_like(grad)
+        return grad * (n * kernels.power(x, n - 1))
 
 
 class TensorPow(Pointwise):
@@ -64,7 +83,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     if not is_tensor(input):
         base, power = power.new_tensor(base), power.contiguous()
     if not base.is_floating_point():
-        return constant(_integer_power, base, power)
+        return door.compute(_integer_power, base, power)
     return named("PowBackward1" if is_tensor(input) else "PowBackward2", TensorPow().apply(base, power))
 
 

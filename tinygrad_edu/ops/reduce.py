@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.names import named
+from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array, Op
-from tinygrad_edu.ops.arrays import max_along, spread, sum_along
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.more.cumulative import product_before
 from tinygrad_edu.ops.operands import (
     Dims,
     as_axes,
@@ -22,10 +22,11 @@ from tinygrad_edu.ops.operands import (
     torch_keywords,
     with_dtype,
 )
-from tinygrad_edu.ops.scan import product_before
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+__all__ = ["amax", "amin", "aminmax", "logsumexp", "mean", "nanmean", "nansum", "prod", "sum"]
 
 
 class Reduction(Op):
@@ -57,10 +58,10 @@ class Sum(Reduction):
     """
 
     def forward(self, x: Array) -> Array:
-        return self.shaped(sum_along(x, self.axes), x)
+        return self.shaped(kernels.sum_along(x, self.axes), x)
 
     def backward(self, grad: Array) -> Array:
-        return spread(self.aligned(grad), self.input_shape)
+        return kernels.spread(grad.reshape(self.kept_shape), self.input_shape)
 
 
 class Mean(Reduction):
@@ -70,10 +71,10 @@ class Mean(Reduction):
     """
 
     def forward(self, x: Array) -> Array:
-        return self.shaped(sum_along(x, self.axes) / self.count(x.shape), x)
+        return self.shaped(kernels.sum_along(x, self.axes) / self.count(x.shape), x)
 
     def backward(self, grad: Array) -> Array:
-        return spread(self.aligned(grad) / self.count(self.input_shape), self.input_shape)
+        return kernels.spread(self.aligned(grad) / self.count(self.input_shape), self.input_shape)
 
 
 class Prod(Reduction):
@@ -104,7 +105,9 @@ class Amax(Reduction):
 
     def backward(self, grad: Array, x: Array, out: Array) -> Array:
         winners = (x == self.aligned(out)) | np.isnan(x)
-        return np.where(winners, self.aligned(grad) / sum_along(winners.astype(x.dtype), self.axes), 0)
+        return np.where(
+            winners, self.aligned(grad) / kernels.sum_along(winners.astype(x.dtype), self.axes), 0
+        )
 
 
 class Amin(Amax):
@@ -123,9 +126,9 @@ class Logsumexp(Reduction):
     """
 
     def forward(self, x: Array) -> Array:
-        largest = max_along(x, self.axes)
+        largest = kernels.max_along(x, self.axes)
         shift = np.where(np.isinf(largest), 0, largest)  # it cancels out, and keeps exp from overflowing
-        return self.shaped(np.log(sum_along(np.exp(x - shift), self.axes)) + shift, x)
+        return self.shaped(np.log(kernels.sum_along(np.exp(x - shift), self.axes)) + shift, x)
 
     def backward(self, grad: Array, x: Array, out: Array) -> Array:
         return self.aligned(grad) * np.exp(x - self.aligned(out))

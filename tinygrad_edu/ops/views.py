@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.aliasing import ViewOp, exposed
-from tinygrad_edu.autograd.failures import fits_into
-from tinygrad_edu.autograd.names import named
 from tinygrad_edu.autograd.op import Array, Pointwise
-from tinygrad_edu.autograd.patchwork import Index
-from tinygrad_edu.ops.items import zeros_except
-from tinygrad_edu.ops.layout import contiguous_format, order_of_copy
+from tinygrad_edu.autograd.support.failures import fits_into
+from tinygrad_edu.autograd.support.layout import contiguous_format, order_of_copy
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.autograd.support.patchwork import Index, zeros_except
+from tinygrad_edu.autograd.support.views import ViewOp, exposed
 from tinygrad_edu.ops.operands import Dims, as_axes, as_axis, as_sizes, tensor_only, torch_keywords
 from tinygrad_edu.size import Size
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "broadcast_shapes", "broadcast_tensors", "clone", "flatten", "movedim", "permute", "ravel", "reshape",
+    "squeeze", "swapaxes", "t", "transpose", "unflatten", "unsqueeze",
+]  # fmt: skip
 
 
 class Reshape(ViewOp):

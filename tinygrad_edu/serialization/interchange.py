@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.extras import require
 from tinygrad_edu.ops.creation import tensor

@@ -9,6 +9,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.serialization.memory import ArrayTable, is_raw
+from tinygrad_edu.serialization.moved import find_moved
 
 
 def encode(root: Any, pickle_module: Any, protocol: int) -> tuple[dict[str, Any], list[Array]]:
@@ -29,5 +30,13 @@ def decode(pickled: Array, arrays: list[Array], pickle_module: Any, options: dic
     class Unpickler(pickle_module.Unpickler):  # type: ignore[misc]
         def persistent_load(self, number: str) -> Array:
             return arrays[int(number)]
+
+        def find_class(self, module: str, name: str) -> Any:
+            try:
+                return super().find_class(module, name)
+            except (ImportError, AttributeError):
+                if (found := find_moved(module, name)) is None:
+                    raise
+                return found
 
     return Unpickler(io.BytesIO(pickled), **options).load()

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu import dtypes, nn
-from tinygrad_edu.autograd.aliasing import exposed
-from tinygrad_edu.autograd.op import Array, wrap
-from tinygrad_edu.autograd.storage import Storage
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.storage import Storage
+from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.devices import device
 from tinygrad_edu.serialization.container import MAX_NESTING
 from tinygrad_edu.serialization.memory import ArrayTable, is_raw

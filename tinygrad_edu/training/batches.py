@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.dtypes import get_default_dtype
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.ops.creation import from_numpy

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.training.history import Progress

@@ -14,9 +14,9 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.optim import lr_scheduler
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.training.batches import Data, as_batches
-from tinygrad_edu.training.checkpoint import Checkpoint
 from tinygrad_edu.training.divergence import check_epoch, diverged
 from tinygrad_edu.training.history import History
+from tinygrad_edu.training.resuming import Checkpoint
 
 Loss: TypeAlias = Callable[[Any, Tensor], Tensor]
 

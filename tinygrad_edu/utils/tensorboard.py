@@ -7,7 +7,7 @@ import os
 import warnings
 from typing import Any
 
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.extras import require
 
 _RENAMED = {"log_dir": "logdir"}  # PyTorch's name for an attribute, and tensorboardX's

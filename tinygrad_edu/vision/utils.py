@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.files import atomic_write
 from tinygrad_edu.ops.join import stack
@@ -47,9 +47,9 @@ def make_grid(
     columns, down, across = min(nrow, count), height + padding, width + padding
     rows = -(-count // columns)
     grid = images.new_full((channels, rows * down + padding, columns * across + padding), pad_value)
-    for position, image in enumerate(images._array):
+    for position, image in enumerate(images.detach()):
         top, left = position // columns * down + padding, position % columns * across + padding
-        grid._array[:, top : top + height, left : left + width] = image
+        grid[:, top : top + height, left : left + width] = image
     return grid
 
 

@@ -1,8 +1,20 @@
 """`torch.special`: SciPy's names for functions that are also at the top level."""
 
-from tinygrad_edu import erf, erfc, erfinv, exp2, expm1, log1p, log_softmax, logit, logsumexp, softmax, xlogy
-from tinygrad_edu import lgamma as gammaln
-from tinygrad_edu import sigmoid as expit
+from tinygrad_edu import (
+    erf,
+    erfc,
+    erfinv,
+    exp2,
+    expm1,
+    lgamma as gammaln,
+    log1p,
+    log_softmax,
+    logit,
+    logsumexp,
+    sigmoid as expit,
+    softmax,
+    xlogy,
+)
 
 __all__ = [
     "erf", "erfc", "erfinv", "exp2", "expit", "expm1", "gammaln", "log1p", "log_softmax", "logit",

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.generator import Generator, default_generator
 
 if TYPE_CHECKING:

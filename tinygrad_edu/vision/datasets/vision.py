@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.utils.data import Dataset, default_collate
-from tinygrad_edu.vision.transforms.batches import transform_batch, transform_one
+from tinygrad_edu.vision.transforms.mixing import transform_batch, transform_one
 
 Folder: TypeAlias = str | os.PathLike[str]
 Step: TypeAlias = Callable[[Any], Any] | None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import is_tensor, wrap
+from tinygrad_edu.autograd.support.door import is_tensor, wrap
 from tinygrad_edu.ops.choose import where
 from tinygrad_edu.ops.join import cat
 from tinygrad_edu.tensor import Tensor

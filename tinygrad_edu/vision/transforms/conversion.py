@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.op import Array, is_tensor
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.extras import require
 from tinygrad_edu.ops.creation import from_numpy
 from tinygrad_edu.tensor import Tensor

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import enum
-import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array, wrap
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.nn.functional.more.upsampling import resample
+from tinygrad_edu.nn.functional.more.warping import sample_at
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.vision.transforms.conversion import Picture, get_dimensions, is_pil, pillow, white
 from tinygrad_edu.vision.transforms.framing import Sizes, as_pair, crop, fill_color
@@ -58,14 +59,13 @@ def resize(
         return img
     if is_pil(img):
         return img.resize((width, height), _pillow_filter(mode))
-    if mode.value.startswith("nearest"):
-        rows, columns = _nearest(old_height, height, mode), _nearest(old_width, width, mode)
-        return img[..., rows[:, None], columns]
-    # Resizing is linear, and treats rows and columns apart: one matrix from each side.
-    values = _as_floats(img)
-    down = wrap(_mixing(old_height, height, mode.value, bool(antialias), values._array.dtype))
-    across = wrap(_mixing(old_width, width, mode.value, bool(antialias), values._array.dtype))
-    return _in_dtype_of(img, down @ (values @ across.T))
+    nearest = mode.value.startswith("nearest")
+    if not nearest and mode.value not in ("bilinear", "bicubic"):
+        raise NotImplementedError(f"a tensor cannot be resized by {mode.value}. Resize before ToTensor().")
+    values = img if nearest else _as_floats(img)
+    for axis, old, new in ((-1, old_width, width), (-2, old_height, height)):
+        values = resample(values, axis, new, old / new, mode.value, antialias=bool(antialias))
+    return values if nearest else _in_dtype_of(img, values.contiguous())
 
 
 def resized_crop(
@@ -94,32 +94,6 @@ def _resized(height: int, width: int, size: Sizes, max_size: int | None) -> tupl
     if max_size is not None and long > max_size:
         short, long = int(max_size * short / long), max_size
     return (long, short) if width <= height else (short, long)
-
-
-def _nearest(old: int, new: int, mode: InterpolationMode) -> Array:
-    places = np.arange(new, dtype=np.float32) + (0 if mode is NEAREST else 0.5)
-    return np.minimum((places * np.float32(old / new)).astype(np.intp), old - 1)
-
-
-@functools.lru_cache(maxsize=32)
-def _mixing(old: int, new: int, mode: str, antialias: bool, dtype: Any) -> Array:
-    """A (new, old) matrix: how much of each old pixel goes into each new one."""
-    if mode not in ("bilinear", "bicubic"):
-        raise NotImplementedError(f"a tensor cannot be resized by {mode}. Resize before ToTensor().")
-    scale, margin = old / new, 0 if antialias else 2
-    distance = abs(np.arange(-margin, old + margin) + 0.5 - scale * (np.arange(new)[:, None] + 0.5))
-    if antialias:  # when shrinking, widen the filter so that every old pixel counts
-        distance /= max(scale, 1)
-    if mode == "bilinear":
-        weights = np.maximum(1 - distance, 0)
-    else:  # Keys's cubic, with the two choices of `a` that PyTorch makes
-        a, d = -0.5 if antialias else -0.75, np.minimum(distance, 2)
-        weights = np.where(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1, (((d - 5) * d + 8) * d - 4) * a)
-    if margin:  # places beyond the edge repeat the edge's pixel
-        weights[:, margin] += weights[:, :margin].sum(axis=1)
-        weights[:, -margin - 1] += weights[:, -margin:].sum(axis=1)
-        weights = weights[:, margin:-margin]
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(dtype)
 
 
 def _as_floats(img: Tensor) -> Tensor:
@@ -189,21 +163,17 @@ def _warp(img: Tensor, matrix: Array, shift: Array, size: Any, mode: Interpolati
     """Read the image at the point that each pixel of the result comes from."""
     across, down = np.arange(size[0]) + 0.5, np.arange(size[1])[:, None] + 0.5  # the centres of pixels
     x, y = (row[0] * across + row[1] * down + offset - 0.5 for row, offset in zip(matrix, shift, strict=True))
-    if mode is NEAREST:
-        taps = [(np.rint(x), np.rint(y), np.ones_like(x))]
-    elif mode is BILINEAR:
-        corners = itertools.product((np.floor(x), np.floor(x) + 1), (np.floor(y), np.floor(y) + 1))
-        taps = [(column, row, (1 - abs(x - column)) * (1 - abs(y - row))) for column, row in corners]
-    else:
+    if mode not in (NEAREST, BILINEAR):
         raise ValueError(f"a tensor can be warped by nearest or bilinear interpolation, not {mode.value}")
-    values, (height, width) = _as_floats(img), img.shape[-2:]
-    result: Any = 0
-    covered: Any = 0
-    for column, row, weight in taps:
-        inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
-        share = wrap((weight * inside).astype(values._array.dtype))
-        result += values.flatten(-2)[..., ((row * width + column) * inside).astype(np.intp)] * share
-        covered += share
+    values = _as_floats(img)
+    places = [wrap((np.rint(at) if mode is NEAREST else at).reshape(1, -1)).to(values.dtype) for at in (x, y)]
+
+    def warped(planes: Tensor) -> Tensor:
+        flat = sample_at(planes.reshape(1, -1, *planes.shape[-2:]), *places, nearest=mode is NEAREST)
+        return flat.reshape(*planes.shape[:-2], *x.shape)
+
+    result = warped(values)
     if fill is not None:
+        covered = warped(values.new_ones(img.shape[-2:]))
         result = result * covered + (1 - covered) * fill_color(img, fill)
     return _in_dtype_of(img, result)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tinygrad_edu import dtypes
-from tinygrad_edu.autograd.op import is_tensor
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.ops.creation import tensor
 from tinygrad_edu.random import multinomial
 from tinygrad_edu.tensor import Tensor

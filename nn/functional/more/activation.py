@@ -1,0 +1,143 @@
+"""The rarer activation functions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tinygrad_edu import kernels
+from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.nn.functional.activation import activate
+from tinygrad_edu.ops.activations import Sigmoid
+from tinygrad_edu.ops.operands import same_dtype
+from tinygrad_edu.tensor import Tensor
+
+__all__ = [
+    "elu", "glu", "gumbel_softmax", "hardtanh", "logsigmoid", "mish", "prelu", "relu6", "selu", "softplus",
+]  # fmt: skip
+
+
+class Elu(Pointwise):
+    """out = x where x > 0, and alpha * (exp(x) - 1) elsewhere
+
+    grad_x = grad where x > 0, and grad * alpha * exp(x) elsewhere
+    """
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha = float(alpha)
+
+    def forward(self, x: Array) -> Array:
+        return kernels.at_least(x, 0) + self.alpha * np.expm1(-kernels.at_least(-x, 0))
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        positive = x > 0
+        return grad * (
+            kernels.keep_where(~positive, self.alpha * np.exp(kernels.keep_where(~positive, x))) + positive
+        )
+
+
+class Softplus(Pointwise):
+    """out = log(1 + exp(beta * x)) / beta, or just x where beta * x is past the threshold
+
+    grad_x = grad * sigmoid(beta * x), or just grad past the threshold
+    """
+
+    def __init__(self, beta: float, threshold: float) -> None:
+        self.beta, self.threshold = float(beta), threshold
+
+    def forward(self, x: Array) -> Array:
+        scaled = self.beta * x
+        return np.where(scaled > self.threshold, x, log_one_plus_exp(scaled) / self.beta)
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        scaled = self.beta * x
+        return np.where(scaled > self.threshold, grad, grad * Sigmoid()(scaled))
+
+
+class LogSigmoid(Pointwise):
+    """out = -log(1 + exp(-x))
+
+    grad_x = grad * sigmoid(-x)
+    """
+
+    def forward(self, x: Array) -> Array:
+        return -log_one_plus_exp(-x)
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        return grad * Sigmoid()(-x)
+
+
+def log_one_plus_exp(x: Array) -> Array:
+    """log(1 + exp(x)), arranged so that exp never sees a positive number and cannot overflow."""
+    return kernels.at_least(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """Like ReLU above zero; below it, a smooth curve down to -alpha."""
+    return activate(Elu(alpha).apply, input, inplace, "elu")
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """ELU, scaled so that a layer keeps a mean of 0 and a variance of 1."""
+    return activate(lambda x: 1.0507009873554805 * elu(x, 1.6732632423543772), input, inplace, "selu")
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + exp(input)), a smooth ReLU that is always positive."""
+    return activate(Softplus(beta, threshold).apply, input, False, "softplus")
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """log(sigmoid(input)), exact even where the sigmoid would round to 0."""
+    out = activate(LogSigmoid().apply, input, False, "logsigmoid")
+    return (
+        out if out.is_contiguous() else out.contiguous()
+    )  # as in PyTorch, a transpose does not carry through
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * tanh(softplus(input))"""
+    return activate(lambda x: x * softplus(x).tanh(), input, inplace, "mish")
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+    """`clamp`, but with no slope at the limits themselves."""
+    if min_val > max_val:
+        raise ValueError("min_val cannot be greater than max_val")
+
+    def clamp(x: Tensor) -> Tensor:
+        return named(
+            "HardtanhBackward0", x.detach().clamp(min_val, max_val).where((x <= min_val) | (x >= max_val), x)
+        )
+
+    return activate(clamp, input, inplace, "hardtanh")
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """ReLU with a ceiling of 6."""
+    return hardtanh(input, 0, 6, inplace)
+
+
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """A leaky ReLU whose slope, one in all or one for each channel, is learned."""
+    same_dtype("prelu", input, weight)
+    slope = weight.reshape(()) if weight.numel() == 1 else weight.reshape(-1, *[1] * (input.ndim - 2))
+    return named("PreluKernelBackward0", input.where(input > 0, slope * input))
+
+
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """Cut in half along `dim`, and gate the first half by the sigmoid of the second."""
+    if input.size(dim) % 2:
+        raise RuntimeError(f"Halving dimension must be even, but dimension {dim} is size {input.size(dim)}")
+    values, gate = input.chunk(2, dim)
+    return values * gate.sigmoid()
+
+
+def gumbel_softmax(
+    logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
+) -> Tensor:
+    """A differentiable sample of a category. With `hard`, it is one-hot but has the soft sample's gradient."""
+    soft = ((logits - logits.new_empty(logits.shape).exponential_().log()) / tau).softmax(dim)
+    if not hard:
+        return soft.clone()  # a sample, which must not be taken for a softmax put before a loss by mistake
+    return soft.new_zeros(soft.shape).scatter(dim, soft.argmax(dim, keepdim=True), 1.0) - soft.detach() + soft

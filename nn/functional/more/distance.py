@@ -1,0 +1,33 @@
+"""Measures of length, distance and angle."""
+
+from __future__ import annotations
+
+from tinygrad_edu.ops.operands import Dims, promote, torch_keywords
+from tinygrad_edu.ops.views import broadcast_tensors
+from tinygrad_edu.tensor import Tensor
+
+__all__ = ["cosine_similarity", "normalize", "pairwise_distance"]
+
+
+@torch_keywords
+def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
+    """Scale to length 1 along `dim`."""
+    return input / input.norm(p, dim, keepdim=True).clamp_min(eps)
+
+
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between vectors that lie along `dim`."""
+
+    def unit(x: Tensor) -> Tensor:
+        length = x.norm(2, dim, keepdim=True)
+        return x / (length + (length.clamp_min(eps) - length).detach())  # the floor leaves the slope alone
+
+    first, second = broadcast_tensors(*promote(x1, x2))
+    return (unit(first) * unit(second)).sum(dim)
+
+
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    """The distance between matching rows."""
+    return (x1 - x2 + eps).norm(p, -1, keepdim)

@@ -1,0 +1,1 @@
+"""The checks and shapes behind the layer functions, kept away from their formulas."""
