@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tinygrad_edu import extras, files
-from tinygrad_edu.debug import graph
+from tinygrad_edu import files
+from tinygrad_edu.debug import graph, graphviz
 from tinygrad_edu.debug.dot import to_dot
 from tinygrad_edu.debug.explanation import FREED, accounts, root_of
 from tinygrad_edu.debug.folding import fold
@@ -67,8 +67,7 @@ class Drawing:
     @functools.cached_property
     def svg(self) -> str:
         """The picture as SVG text."""
-        layout = extras.require("pygraphviz").AGraph(string=self.dot)
-        text: str = layout.draw(format="svg", prog="dot").decode("utf-8")
+        text = graphviz.to_svg(self.dot)
         # The titles are ids such as "box3", which a browser would show as tooltips.
         return re.sub(r"<title>[^<]*</title>\s*", "", text[text.index("<svg") :])
 
