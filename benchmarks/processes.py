@@ -46,7 +46,7 @@ def whole_processes(fashion):
 
 
 def train_commands(only):
-    from tinygrad_edu.training.command import MODELS
+    from tinygrad_edu.training.catalog import MODELS
 
     print("| `train NAME --no-plots` | Seconds | Peak MB |\n|---|--:|--:|")
     for name in filter(lambda name: only in name, MODELS):

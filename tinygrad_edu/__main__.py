@@ -13,6 +13,7 @@ from tinygrad_edu.extras import MissingExtraError
 # Each module has `main(argv) -> int`, and is imported only when its command is run.
 COMMANDS = {
     "train": ("tinygrad_edu.training.command", "train a model from the zoo"),
+    "predict": ("tinygrad_edu.training.predict_command", "use a trained model"),
     "compare": ("tinygrad_edu.training.compare", "set finished runs side by side"),
     "run": ("tinygrad_edu.compat.launcher", "run a PyTorch script on tinygrad_edu"),
     "exercises": ("tinygrad_edu.exercises.command", "write or grade the exercises"),

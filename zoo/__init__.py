@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+from tinygrad_edu.training.catalog import load
+
 _EXPORTS = {
     "linear": ("LinearRegression",),
     "logistic": ("LogisticRegression",),
@@ -15,7 +17,8 @@ _EXPORTS = {
     "dqn": ("DQN",),
     "ddpg": ("DDPG",),
 }
-__all__ = [name for names in _EXPORTS.values() for name in names]
+__all__ = ["load"]
+__all__ += [name for names in _EXPORTS.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:

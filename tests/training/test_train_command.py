@@ -13,7 +13,7 @@ from tinygrad_edu import optim, zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets
 from tinygrad_edu.training import Run, predict
-from tinygrad_edu.training.command import MODELS
+from tinygrad_edu.training.catalog import MODELS
 from tinygrad_edu.training.record import data_hash
 from tinygrad_edu.training.text import PADDING, TextTask, characters
 
@@ -143,18 +143,18 @@ def test_a_run_never_overwrites_another(capsys):
         refused(capsys, ["train", *TINY, "--out", "busy"], "never overwritten")
 
 
-def interrupt(monkeypatch, arguments, at_step):
+def interrupt(monkeypatch, arguments, at_step, number=signal.SIGINT):
     steps, step = [], optim.AdamW.step
 
     def step_then_ctrl_c(self):
         step(self)
         steps.append(1)
         if len(steps) == at_step:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(number)
 
     with monkeypatch.context() as patch:
         patch.setattr(optim.AdamW, "step", step_then_ctrl_c)
-        assert main(["train", *map(str, arguments), "--out", "broken", "--no-plots"]) == 130
+        assert main(["train", *map(str, arguments), "--out", "broken", "--no-plots"]) == 128 + number
 
 
 @pytest.mark.parametrize(
@@ -171,6 +171,14 @@ def test_a_resumed_run_ends_as_an_unbroken_one(model, idx_folder, monkeypatch, c
     monkeypatch.chdir("broken")
     assert main(["train", "--resume", ".", "--no-plots"]) == 0
     assert weights(".") == weights("../out") and json.loads(Path("run.json").read_bytes()) == unbroken
+
+
+def test_sigterm_saves_as_ctrl_c_does(monkeypatch):
+    interrupt(monkeypatch, TINY, at_step=1, number=signal.SIGTERM)
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    assert main(["train", "--resume", "broken", "--no-plots"]) == 0
+    train(*TINY)
+    assert weights("broken") == weights("out")
 
 
 def test_resuming_refuses_any_change_and_loses_nothing(idx_folder, monkeypatch, capsys, ctrl_c):

@@ -8,30 +8,19 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tinygrad_edu.errors import InputError, Parser
+from tinygrad_edu.training.catalog import MODELS, model_file
 from tinygrad_edu.training.display import show
+from tinygrad_edu.training.interrupts import Terminated
 from tinygrad_edu.training.options import add_options, flag, make_settings, option
-from tinygrad_edu.training.record import Run, plain, read_record
+from tinygrad_edu.training.record import Run, plain, read_record, run_folder
 
 PROGRAM = "python -m tinygrad_edu train"
-MODELS = {
-    "linear": "linear regression, by descent and in closed form",
-    "logistic": "logistic regression",
-    "kmeans": "k-means clustering",
-    "cnn": "a convolutional network that classifies images",
-    "rnn": "a recurrent network that reads an image row by row",
-    "char-rnn": "a language model that predicts the next character",
-    "autoencoder": "an autoencoder, plain or variational",
-    "gan": "a generative adversarial network",
-    "dqn": "a deep Q-network, on CartPole",
-    "ddpg": "deep deterministic policy gradient, on Pendulum",
-}
 NOT_RESUMABLE = ("kmeans", "gan", "dqn", "ddpg")  # they do not train through `fit`
 
 
@@ -54,7 +43,7 @@ def main(argv: Sequence[str]) -> int:
         if record["status"] == "finished":
             print(f"The run in {show(given['out'])} has already finished.")
             return 0
-    model, common = _model_file(name), make_settings(Common, given)
+    model, common = model_file(name), make_settings(Common, given)
     settings = make_settings(model.Settings, given)
     run = Run(
         name,
@@ -67,22 +56,16 @@ def main(argv: Sequence[str]) -> int:
     try:
         with run:
             run.finish(model.train(settings, run))
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         advice = "" if name in NOT_RESUMABLE else f' To go on: {PROGRAM} {name} --resume "{run.folder}"'
         print(f"Interrupted. The progress is kept in {run.folder}.{advice}", file=sys.stderr)
-        return 130
+        return 143 if isinstance(interrupt, Terminated) else 130
     except MemoryError:
         raise InputError("There is not enough memory for this run. Use smaller sizes or less data.") from None
     for key, value in plain(run.record["metrics"]).items():
         print(f"{key.replace('_', ' ')}: {show(value)}")
     print(f"saved in {show(run.folder)}")
     return 0
-
-
-def _model_file(name: str) -> Any:
-    if name not in MODELS:
-        raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
-    return importlib.import_module(f"tinygrad_edu.zoo.{name.replace('-', '_')}")
 
 
 def _parse(argv: list[str]) -> tuple[str, dict[str, Any]]:
@@ -100,7 +83,7 @@ def _parse(argv: list[str]) -> tuple[str, dict[str, Any]]:
         name = read_record(common.resume)["model"]
     else:
         raise InputError(f"Name the model first, as in `train cnn`. Choose from {', '.join(MODELS)}.")
-    settings = _model_file(name).Settings
+    settings = model_file(name).Settings
     parser = Parser(f"{PROGRAM} {name}", description=f"Train {MODELS[name]}.", allow_abbrev=False)
     add_options(parser, settings)
     add_options(parser, Common)
@@ -120,14 +103,14 @@ def _overview() -> str:
     sections = [parser.format_help()]
     for name in MODELS:
         parser = Parser(usage=argparse.SUPPRESS, add_help=False)
-        add_options(parser.add_argument_group(f"options of {name}"), _model_file(name).Settings)
+        add_options(parser.add_argument_group(f"options of {name}"), model_file(name).Settings)
         sections.append(parser.format_help())
     return "\n".join(sections)
 
 
 def _resumed_options(name: str, given: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
     """The options of the recorded run. Those given again must agree with them."""
-    folder = given["resume"].parent if given["resume"].is_file() else given["resume"]
+    folder = run_folder(given["resume"])
     if record["model"] != name:
         raise InputError(f"{folder} holds a run of {record['model']}, not of {name}.")
     if name in NOT_RESUMABLE:

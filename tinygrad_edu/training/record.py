@@ -24,6 +24,7 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.extras import MissingExtraError
 from tinygrad_edu.files import write_text
 from tinygrad_edu.training.divergence import DivergenceError
+from tinygrad_edu.training.interrupts import Interrupts
 
 FORMAT = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.pt", "checkpoint.pt"
@@ -69,6 +70,7 @@ class Run:
         }
         self._model: Any = None
         self._resumed = resume
+        self._interrupts = Interrupts()
         self._made_folder = out is None or not Path(out).exists()
         if resume and out is not None:
             self.folder = Path(out)
@@ -116,9 +118,11 @@ class Run:
 
     def __enter__(self) -> Self:
         tinygrad_edu.manual_seed(self.seed)
+        self._interrupts.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._interrupts.__exit__()
         if self.record["status"] == "finished":
             return
         if error is None:
@@ -189,6 +193,23 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
         if record["format"] > FORMAT:
             raise InputError(f"{file} was written by a newer tinygrad_edu. Upgrade to read it.")
     return dict(record)
+
+
+def run_folder(path: str | os.PathLike[str]) -> Path:
+    """The folder of a run, given it or its `run.json`."""
+    return Path(path).parent if Path(path).is_file() else Path(path)
+
+
+def read_run(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The record and the weights of a run."""
+    record = read_record(folder)
+    if not (folder / WEIGHTS).is_file():
+        raise InputError(
+            f"{folder} has no {WEIGHTS}, and its status is {record['status']!r}. Give a run that has finished."
+        )
+    if record["status"] != "finished":
+        print(f"The run in {folder} did not finish, so its model is only partly trained.", file=sys.stderr)
+    return record, tinygrad_edu.load(folder / WEIGHTS)
 
 
 def plain(value: Any) -> Any:

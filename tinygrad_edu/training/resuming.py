@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +13,7 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.random import get_rng_state, set_rng_state
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.training.history import History, Progress
+from tinygrad_edu.training.interrupts import Interrupts
 
 SECONDS_BETWEEN_SAVES = 15.0  # the most that a crash or a power cut can lose
 
@@ -31,7 +30,7 @@ class Checkpoint:
         self.parts = {name: part for name, part in parts.items() if part is not None}  # each has a state_dict
         self.progress = Progress()
         self._rng_at_epoch_start: Tensor | None = None
-        self._interrupted = self._holds_ctrl_c = False
+        self._interrupts = Interrupts(wait=True)
         self._saved_at = time.monotonic()
         if self.path and self.path.exists():
             self._load(self.path)
@@ -52,7 +51,7 @@ class Checkpoint:
             set_rng_state(rng_now)
         for batch in remaining:
             yield batch
-            if self._interrupted or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
+            if self._interrupts.waiting or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
                 self.save()
 
     def save(self) -> None:
@@ -64,8 +63,8 @@ class Checkpoint:
         state["rng"] = [self._rng_at_epoch_start, get_rng_state()]
         tinygrad_edu.save(state, self.path)
         self._saved_at = time.monotonic()
-        if self._interrupted:
-            raise KeyboardInterrupt
+        if self._interrupts.waiting:
+            raise self._interrupts.waiting
 
     def _load(self, path: Path) -> None:
         state = tinygrad_edu.load(path)
@@ -83,17 +82,9 @@ class Checkpoint:
             ) from None
 
     def __enter__(self) -> Self:
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if self.path and in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, self._on_ctrl_c)
-            self._holds_ctrl_c = True
+        if self.path:
+            self._interrupts.__enter__()
         return self
 
-    def _on_ctrl_c(self, *_: object) -> None:
-        if self._interrupted:  # a second Ctrl-C does not wait
-            raise KeyboardInterrupt
-        self._interrupted = True
-
     def __exit__(self, *_: object) -> None:
-        if self._holds_ctrl_c:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        self._interrupts.__exit__()
