@@ -12,7 +12,9 @@ from tinygrad_edu.nn.modules.dropout import *
 from tinygrad_edu.nn.modules.linear import *
 from tinygrad_edu.nn.modules.loss import *
 from tinygrad_edu.nn.modules.module import *
+from tinygrad_edu.nn.modules.more.activation import *
 from tinygrad_edu.nn.modules.more.embedding_bag import *
+from tinygrad_edu.nn.modules.more.instance_norm import *
 from tinygrad_edu.nn.modules.more.lazy import *
 from tinygrad_edu.nn.modules.more.local_response import *
 from tinygrad_edu.nn.modules.more.margins import *

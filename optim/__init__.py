@@ -9,17 +9,17 @@ from tinygrad_edu.optim.optimizer import Optimizer
 from tinygrad_edu.optim.sgd import SGD, Momentum
 
 __all__ = [
+    "LBFGS",
+    "SGD",
     "Adadelta",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
-    "LBFGS",
     "Momentum",
     "NAdam",
     "Optimizer",
     "RAdam",
     "RMSprop",
-    "SGD",
     "lr_scheduler",
 ]

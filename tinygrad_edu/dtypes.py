@@ -7,8 +7,21 @@ from typing import Any
 import numpy as np
 
 __all__ = [
-    "can_cast", "dtype", "finfo", "float16", "float32", "float64", "get_default_dtype", "iinfo", "int16",
-    "int32", "int64", "int8", "promote_types", "set_default_dtype", "uint8",
+    "can_cast",
+    "dtype",
+    "finfo",
+    "float16",
+    "float32",
+    "float64",
+    "get_default_dtype",
+    "iinfo",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "promote_types",
+    "set_default_dtype",
+    "uint8",
 ]  # fmt: skip
 
 _BY_NUMPY: dict[np.dtype[Any], dtype] = {}

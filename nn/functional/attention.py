@@ -67,3 +67,31 @@ def scaled_dot_product_attention(
         key, value = (x.repeat_interleave(query.size(-3) // x.size(-3), -3) for x in (key, value))
     weights = attention_weights(query, key, attn_mask, scale, blind_is_zero=True)
     return dropout(weights, dropout_p) @ value
+
+
+def split_heads(x: Tensor, count: int, batch_first: bool = False) -> Tensor:
+    """A sequence, or a batch of them, as (batch, heads, steps, features of one head)."""
+    heads = x.unflatten(-1, (count, x.shape[-1] // count))
+    if x.ndim == 2:
+        return heads.transpose(0, 1).unsqueeze(0)
+    return heads.transpose(1, 2) if batch_first else heads.permute(1, 2, 0, 3)
+
+
+def joined_mask(attn_mask: Tensor | None, padding_mask: Tensor | None, Q: Tensor, K: Tensor) -> Tensor | None:
+    """The two masks of multi-head attention, as one to add to the scores."""
+    (batch, heads, queries, _), keys, mask = Q.shape, K.shape[2], None
+    if attn_mask is not None:
+        if attn_mask.shape not in ((queries, keys), (batch * heads, queries, keys)):
+            raise RuntimeError(
+                f"attn_mask has shape {list(attn_mask.shape)}, "
+                f"but should be {[queries, keys]} or {[batch * heads, queries, keys]}"
+            )
+        mask = additive_mask(attn_mask if attn_mask.ndim == 2 else attn_mask.unflatten(0, (batch, heads)), Q)
+    if padding_mask is not None:
+        if padding_mask.shape != (batch, keys) and (batch, padding_mask.shape) != (1, (keys,)):
+            raise AssertionError(
+                f"key_padding_mask has shape {list(padding_mask.shape)}, but should be {[batch, keys]}"
+            )
+        padding = additive_mask(padding_mask.reshape(batch, 1, 1, keys), Q)
+        mask = padding if mask is None else mask + padding
+    return mask

@@ -17,14 +17,10 @@ from tinygrad_edu.nn.functional.support.conv import Sizes
 from tinygrad_edu.nn.functional.support.pooling import bordered, cells_counted, plan
 from tinygrad_edu.ops.creation import arange
 from tinygrad_edu.ops.indexing import along
-from tinygrad_edu.ops.join import stack
-from tinygrad_edu.ops.operands import floats_only, tensor_only
+from tinygrad_edu.ops.operands import floats_only
 from tinygrad_edu.tensor import Tensor
 
-__all__ = [
-    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",
-    "avg_pool1d", "avg_pool2d", "max_pool1d", "max_pool2d",
-]  # fmt: skip
+__all__ = ["avg_pool1d", "avg_pool2d", "max_pool1d", "max_pool2d"]
 
 
 class PoolingOp(Op):
@@ -182,49 +178,3 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window of an image."""
     return _avg_pool(2, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
-
-
-def _adaptive(rank: int, x: Tensor, output_size: Any, largest: bool) -> Tensor:
-    wanted = tuple(output_size) if isinstance(output_size, tuple | list) else (output_size,) * rank
-    if len(wanted) != rank or tensor_only(x).ndim <= rank or 0 in x.shape[-rank:]:
-        raise RuntimeError(f"cannot pool an input of shape {list(x.shape)} to {output_size}")
-    sizes, counts = (
-        x.shape[-rank:],
-        [size if n is None else n for n, size in zip(wanted, x.shape[-rank:], strict=True)],
-    )
-    if not largest and set(counts) == {1}:
-        return x.mean(tuple(range(-rank, 0)), keepdim=True)
-    if x.ndim <= rank + 2 and all(n and size % n == 0 for size, n in zip(sizes, counts, strict=True)):
-        kernel = [size // n for size, n in zip(sizes, counts, strict=True)]
-        pooled: Tensor = (
-            _max_pool(rank, x, False, kernel, None, 0, 1, False)
-            if largest
-            else _avg_pool(rank, x, kernel, None, 0, False, True)
-        )
-        return pooled
-    for axis in range(-1, -rank - 1, -1):
-        size, count = sizes[axis], counts[axis]
-        bounds = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-        windows = [x.narrow(axis, start, end - start) for start, end in bounds]
-        x = stack([window.max(axis).values if largest else window.mean(axis) for window in windows], axis)
-    return x
-
-
-def adaptive_avg_pool1d(input: Tensor, output_size: Any) -> Tensor:
-    """Average pooling, with windows chosen to give a length of `output_size`."""
-    return _adaptive(1, input, output_size, largest=False)
-
-
-def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Tensor:
-    """Average pooling, with windows chosen to give `output_size`."""
-    return _adaptive(2, input, output_size, largest=False)
-
-
-def adaptive_max_pool1d(input: Tensor, output_size: Any) -> Tensor:
-    """Max pooling, with windows chosen to give a length of `output_size`."""
-    return _adaptive(1, input, output_size, largest=True)
-
-
-def adaptive_max_pool2d(input: Tensor, output_size: Any) -> Tensor:
-    """Max pooling, with windows chosen to give `output_size`."""
-    return _adaptive(2, input, output_size, largest=True)

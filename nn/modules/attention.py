@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinygrad_edu.nn import functional as F, init
-from tinygrad_edu.nn.functional.attention import additive_mask, attention_weights
+from tinygrad_edu.nn.functional.attention import attention_weights, joined_mask, split_heads
 from tinygrad_edu.nn.modules.linear import Linear
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.parameter import new_parameter
@@ -92,8 +92,8 @@ class MultiheadAttention(Module):
                 f"and a value for each key, but got {shapes}"
             )
         batched = query.ndim == 3
-        q, k, v = (self._split_heads(x) for x in self._project(query, key, value))
-        mask = self._mask(attn_mask, key_padding_mask, q, k)
+        q, k, v = (split_heads(x, self.num_heads, self.batch_first) for x in self._project(query, key, value))
+        mask = joined_mask(attn_mask, key_padding_mask, q, k)
         weights = attention_weights(q, k, mask, None, blind_is_zero=not need_weights)
         weights = F.dropout(weights, self.dropout, self.training)
         out: Tensor = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))  # (steps, batch, features)
@@ -112,32 +112,3 @@ class MultiheadAttention(Module):
             weights = self.in_proj_weight.chunk(3)
         biases = (None,) * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
         return [F.linear(*parts) for parts in zip((query, key, value), weights, biases, strict=True)]
-
-    def _split_heads(self, x: Tensor) -> Tensor:
-        """To (batch, heads, steps, features of one head)."""
-        heads = x.unflatten(-1, (self.num_heads, self.head_dim))
-        if x.ndim == 2:
-            return heads.transpose(0, 1).unsqueeze(0)
-        return heads.transpose(1, 2) if self.batch_first else heads.permute(1, 2, 0, 3)
-
-    def _mask(
-        self, attn_mask: Tensor | None, padding_mask: Tensor | None, q: Tensor, k: Tensor
-    ) -> Tensor | None:
-        (batch, heads, queries, _), keys, mask = q.shape, k.shape[2], None
-        if attn_mask is not None:
-            if attn_mask.shape not in ((queries, keys), (batch * heads, queries, keys)):
-                raise RuntimeError(
-                    f"attn_mask has shape {list(attn_mask.shape)}, "
-                    f"but should be {[queries, keys]} or {[batch * heads, queries, keys]}"
-                )
-            mask = additive_mask(
-                attn_mask if attn_mask.ndim == 2 else attn_mask.unflatten(0, (batch, heads)), q
-            )
-        if padding_mask is not None:
-            if padding_mask.shape != (batch, keys) and (batch, padding_mask.shape) != (1, (keys,)):
-                raise AssertionError(
-                    f"key_padding_mask has shape {list(padding_mask.shape)}, but should be {[batch, keys]}"
-                )
-            padding = additive_mask(padding_mask.reshape(batch, 1, 1, keys), q)
-            mask = padding if mask is None else mask + padding
-        return mask

@@ -15,7 +15,7 @@ from tinygrad_edu.ops.creation import ones, tensor, zeros
 from tinygrad_edu.ops.operands import as_sizes
 from tinygrad_edu.tensor import Tensor
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "LayerNorm", "RMSNorm"]
 
 
 class _Norm(Module):
@@ -120,34 +120,6 @@ class BatchNorm2d(_BatchNorm):
     """Normalises each channel over the batch and all pixels."""
 
     ranks = (4,)
-
-
-class InstanceNorm2d(_BatchNorm):
-    """Normalises each channel of each image on its own."""
-
-    ranks = (3, 4)
-
-    def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        momentum: float | None = 0.1,
-        affine: bool = False,
-        track_running_stats: bool = False,
-        **options: Any,
-    ) -> None:
-        if track_running_stats:
-            raise NotImplementedError("InstanceNorm2d(track_running_stats=True) is not supported")
-        super().__init__(num_features, eps, momentum, affine, False, **options)
-
-    def forward(self, input: Tensor) -> Tensor:
-        self._check_rank(input)
-        if input.shape[-2:] == (1, 1):
-            raise ValueError(
-                f"Expected more than 1 spatial element when training, got input size {input.shape}"
-            )
-        batch = input.reshape(-1, *input.shape[-3:])
-        return F.group_norm(batch, batch.shape[1], self.weight, self.bias, self.eps).reshape(input.shape)
 
 
 class LayerNorm(_Norm):

@@ -7,7 +7,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from tinygrad_edu.autograd.mode import is_grad_enabled
 from tinygrad_edu.nn import functional as F, init
+from tinygrad_edu.nn.modules.activation import GELU, ReLU
 from tinygrad_edu.nn.modules.attention import MultiheadAttention
 from tinygrad_edu.nn.modules.container import ModuleList
 from tinygrad_edu.nn.modules.dropout import Dropout
@@ -124,9 +126,7 @@ class _Stack(Module):
         self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
         self.num_layers, self.norm = num_layers, norm
 
-    def _through_layers(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        for layer in self.layers:
-            x = layer(x, *args, **kwargs)
+    def _normalized(self, x: Tensor) -> Tensor:
         return x if self.norm is None else self.norm(x)
 
 
@@ -142,12 +142,34 @@ class TransformerEncoder(_Stack):
         mask_check: bool = True,
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
+        self.enable_nested_tensor, self.mask_check = enable_nested_tensor, mask_check
 
     def forward(
         self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool | None = None
     ) -> Tensor:
-        return self._through_layers(
-            src, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=bool(is_causal)
+        x, padding = src, src_key_padding_mask
+        for layer in self.layers:
+            x = layer(x, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal))
+        if padding is not None and mask is None and self._skips_padding(src):
+            padded = padding != 0
+            at_the_ends = (padded[:, 1:] >= padded[:, :-1]).all()
+            x = x.masked_fill((padded & at_the_ends).unsqueeze(-1), 0)
+        return self._normalized(x)
+
+    def _skips_padding(self, src: Tensor) -> bool:
+        """Whether PyTorch would take its shortcut for evaluation, which leaves zeros at padded positions."""
+        layer = self.layers[0]
+        if layer.training or not self.enable_nested_tensor or not isinstance(layer, TransformerEncoderLayer):
+            return False
+        attention, activation = layer.self_attn, layer.activation
+        return (
+            src.ndim == 3
+            and attention.batch_first
+            and attention.num_heads % 2 == 0
+            and attention.in_proj_bias is not None
+            and not layer.norm_first
+            and (activation in (F.relu, F.gelu) or isinstance(activation, ReLU | GELU))
+            and not (is_grad_enabled() and any(x.requires_grad for x in (src, *layer.parameters())))
         )
 
 
@@ -157,9 +179,30 @@ class TransformerDecoder(_Stack):
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
 
-    def forward(self, tgt: Tensor, memory: Tensor, *masks: Any, **named_masks: Any) -> Tensor:
-        """It takes the same masks as TransformerDecoderLayer."""
-        return self._through_layers(tgt, memory, *masks, **named_masks)
+    def forward(
+        self,
+        tgt: Tensor,
+        memory: Tensor,
+        tgt_mask: Mask = None,
+        memory_mask: Mask = None,
+        tgt_key_padding_mask: Mask = None,
+        memory_key_padding_mask: Mask = None,
+        tgt_is_causal: bool | None = None,
+        memory_is_causal: bool = False,
+    ) -> Tensor:
+        x = tgt
+        for layer in self.layers:
+            x = layer(
+                x,
+                memory,
+                tgt_mask=tgt_mask,
+                memory_mask=memory_mask,
+                tgt_key_padding_mask=tgt_key_padding_mask,
+                memory_key_padding_mask=memory_key_padding_mask,
+                tgt_is_causal=bool(tgt_is_causal),
+                memory_is_causal=memory_is_causal,
+            )
+        return self._normalized(x)
 
 
 class Transformer(Module):

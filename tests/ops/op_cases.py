@@ -148,6 +148,7 @@ CASES = {
     # ---- nn
     "LeakyRelu": [(lambda x: F.leaky_relu(signed(x), 0.2), MATRIX)],
     "Elu": [(lambda x: F.elu(signed(x), 0.7), MATRIX)],
+    "Hardtanh": [(lambda x: F.hardtanh(signed(x)), MATRIX)],
     "Gelu": [(lambda x: F.gelu(signed(x)), MATRIX)],
     "TanhGelu": [(lambda x: F.gelu(signed(x), approximate="tanh"), MATRIX)],
     "Silu": [(lambda x: F.silu(signed(x)), MATRIX)],

@@ -57,6 +57,12 @@ LAYERS = [
     ("BatchNorm2d(3)", (9, 3, 6, 7)),
     ("BatchNorm2d(3, track_running_stats=False)", (2, 3, 2, 2)),
     ("InstanceNorm2d(3, affine=True)", (2, 3, 4, 4)),
+    ("InstanceNorm2d(3, track_running_stats=True)", (3, 4, 4)),
+    ("InstanceNorm1d(3, 1e-3, 0.4, True, True, 'cpu', None)", (2, 3, 6)),
+    ("LocalResponseNorm(4, 0.5)", (2, 6, 3, 2)),
+    ("AdaptiveMaxPool2d((3, 2), return_indices=True)", (2, 3, 7, 5)),
+    ("AdaptiveMaxPool1d(2, True)", (2, 3, 6)),
+    *((name, (30, 20)) for name in ("GLU()", "Hardswish()", "Hardsigmoid()", "Hardtanh(max_value=0.5)")),
     ("LayerNorm(40)", (4, 5, 40)),
     ("LayerNorm((3, 4), bias=False)", (2, 3, 4)),
     ("GroupNorm(2, 6)", (3, 6, 4, 2)),
@@ -191,3 +197,33 @@ def test_dropout_of_a_view(torch, view):
         return framework.nn.functional.dropout(eval(view, {"x": framework.ones(4, 6)})).tolist()
 
     assert run(tinygrad_edu) == run(torch)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("mode", ["no_grad", "grad", "frozen"])
+@pytest.mark.parametrize("padding", [[0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 1, 1]])
+@pytest.mark.parametrize(
+    "layer, stack",
+    [
+        *(({}, stack) for stack in ({}, {"enable_nested_tensor": False})),
+        *(
+            (layer, {})
+            for layer in ({"nhead": 1}, {"norm_first": True}, {"bias": False}, {"activation": "gelu"})
+        ),
+    ],
+)
+def test_padded_positions_in_evaluation(torch, layer, stack, padding, mode):
+    def run(framework):
+        framework.manual_seed(0)
+        nn, settings = framework.nn, {"nhead": 2, "dim_feedforward": 8, "batch_first": True} | layer
+        encoder = nn.TransformerEncoder(
+            nn.TransformerEncoderLayer(4, **settings), 2, nn.Linear(4, 3), **stack
+        )
+        encoder.eval().requires_grad_(mode != "frozen")
+        with framework.set_grad_enabled(mode != "no_grad"):
+            out = encoder(framework.rand(2, 4, 4), None, framework.tensor([[0, 0, 0, 1], padding]).bool())
+        return out.detach().numpy()
+
+    ours, theirs = run(tinygrad_edu), run(torch)
+    defined = ~np.isnan(theirs)  # for a sequence that is all padding, some of PyTorch's paths give NaN
+    np.testing.assert_allclose(ours[defined], theirs[defined], atol=1e-5)

@@ -13,7 +13,7 @@ from tinygrad_edu.ops.operands import floating, no_bools, torch_keywords
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-__all__ = ["abs", "cos", "exp", "expm1", "log", "log10", "log1p", "log2", "rsqrt", "sin", "sqrt", "tanh"]
+__all__ = ["abs", "cos", "exp", "expm1", "log", "log1p", "log2", "log10", "rsqrt", "sin", "sqrt", "tanh"]
 
 
 class Exp(Pointwise):

@@ -9,11 +9,13 @@ from tinygrad_edu.autograd.op import Array, Pointwise
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.nn.functional.activation import activate
 from tinygrad_edu.ops.activations import Sigmoid
-from tinygrad_edu.ops.operands import same_dtype
+from tinygrad_edu.ops.operands import no_bools, same_dtype, storable
+from tinygrad_edu.ops.writes import update
 from tinygrad_edu.tensor import Tensor
 
 __all__ = [
-    "elu", "glu", "gumbel_softmax", "hardtanh", "logsigmoid", "mish", "prelu", "relu6", "selu", "softplus",
+    "elu", "glu", "gumbel_softmax", "hardsigmoid", "hardswish", "hardtanh", "logsigmoid", "mish", "prelu",
+    "relu6", "selu", "softplus",
 ]  # fmt: skip
 
 
@@ -67,6 +69,22 @@ class LogSigmoid(Pointwise):
         return grad * Sigmoid()(-x)
 
 
+class Hardtanh(Pointwise):
+    """out = min(max(x, low), high)
+
+    grad_x = grad where low < x < high, and 0 elsewhere
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+    def forward(self, x: Array) -> Array:
+        return x.clip(self.low, self.high)
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        return kernels.keep_where(~((x <= self.low) | (x >= self.high)), grad)
+
+
 def log_one_plus_exp(x: Array) -> Array:
     """log(1 + exp(x)), arranged so that exp never sees a positive number and cannot overflow."""
     return kernels.at_least(x, 0) + np.log1p(np.exp(-np.abs(x)))
@@ -104,18 +122,24 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
     """`clamp`, but with no slope at the limits themselves."""
     if min_val > max_val:
         raise ValueError("min_val cannot be greater than max_val")
-
-    def clamp(x: Tensor) -> Tensor:
-        return named(
-            "HardtanhBackward0", x.detach().clamp(min_val, max_val).where((x <= min_val) | (x >= max_val), x)
-        )
-
-    return activate(clamp, input, inplace, "hardtanh")
+    dtype = no_bools(input, "hardtanh", RuntimeError).dtype
+    clamp = Hardtanh(storable(min_val, dtype), storable(max_val, dtype)).apply
+    return update(input, clamp) if inplace else clamp(input)
 
 
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     """ReLU with a ceiling of 6."""
     return hardtanh(input, 0, 6, inplace)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """A sigmoid made of three straight lines: it rises from 0 at -3 to 1 at 3."""
+    return activate(lambda x: named("HardsigmoidBackward0", relu6(x + 3) / 6), input, inplace, "hardsigmoid")
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * hardsigmoid(input), a cheaper SiLU."""
+    return activate(lambda x: named("HardswishBackward0", x * hardsigmoid(x)), input, inplace, "hardswish")
 
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from tinygrad_edu.nn.functional.activation import leaky_relu, relu
-from tinygrad_edu.nn.functional.more.upsampling import interpolate
-from tinygrad_edu.tensor import Tensor
+from functools import partial
 
-__all__ = ["leaky_relu_", "relu_", "upsample"]
+from tinygrad_edu.nn.functional.activation import leaky_relu, relu
+from tinygrad_edu.nn.functional.more.activation import elu, hardtanh, selu
+from tinygrad_edu.nn.functional.more.upsampling import interpolate
+
+__all__ = [
+    "elu_", "hardtanh_", "leaky_relu_", "relu_", "selu_", "upsample", "upsample_bilinear", "upsample_nearest",
+]  # fmt: skip
 
 upsample = interpolate
-
-
-def relu_(input: Tensor) -> Tensor:
-    """`relu`, in place."""
-    return relu(input, inplace=True)
-
-
-def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
-    """`leaky_relu`, in place."""
-    return leaky_relu(input, negative_slope, inplace=True)
+upsample_nearest = partial(interpolate, mode="nearest")
+upsample_bilinear = partial(interpolate, mode="bilinear", align_corners=True)
+relu_, leaky_relu_ = partial(relu, inplace=True), partial(leaky_relu, inplace=True)
+elu_, selu_, hardtanh_ = (
+    partial(elu, inplace=True),
+    partial(selu, inplace=True),
+    partial(hardtanh, inplace=True),
+)

@@ -13,7 +13,8 @@ from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.kernels.pooling import Window
-from tinygrad_edu.nn.functional.pooling import SumUnpool, adaptive_avg_pool1d, adaptive_avg_pool2d
+from tinygrad_edu.nn.functional.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d
+from tinygrad_edu.nn.functional.pooling import SumUnpool
 from tinygrad_edu.ops.operands import tensor_only
 from tinygrad_edu.tensor import Tensor
 

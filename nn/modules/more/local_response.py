@@ -18,11 +18,7 @@ class LocalResponseNorm(Module):
         self.size, self.alpha, self.beta, self.k = size, alpha, beta, k
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim < 3:
-            raise ValueError(f"expected 3D or higher input (got {input.ndim}D input)")
-        squares = F.pad(input.square().movedim(1, -1), (self.size // 2, (self.size - 1) // 2))
-        nearby = squares.unfold(-1, self.size, 1).mean(-1).movedim(-1, 1)
-        return input / (self.k + self.alpha * nearby) ** self.beta
+        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
 
     def extra_repr(self) -> str:
         return f"{self.size}, {listed(self, 'alpha', 'beta', 'k')}"
