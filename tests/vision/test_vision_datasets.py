@@ -1,7 +1,5 @@
-import functools
 import gzip
 import hashlib
-import http.server
 import io
 import pickle
 import socket
@@ -9,7 +7,6 @@ import struct
 import subprocess
 import sys
 import tarfile
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -181,23 +178,6 @@ def test_bad_files_are_named_and_no_code_is_run(root):
     assert not (root / "ran").exists()
 
 
-@pytest.fixture
-def server(tmp_path):
-    """Serves the folder `server.folder` at `server.url`, and lists what was asked for."""
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            running.requests.append(self.path)
-
-    (folder := tmp_path / "served").mkdir()
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as running:
-        running.folder, running.requests = folder, []
-        running.url = f"http://127.0.0.1:{running.server_port}/"
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield running
-        running.shutdown()
-
-
 def test_mnist_is_downloaded_once_from_the_first_mirror_that_works(server, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(datasets.MNIST, "resources", write_mnist(server.folder))
     monkeypatch.setattr(datasets.MNIST, "mirrors", [server.url + "gone/", server.url])
@@ -218,7 +198,7 @@ def test_a_wrong_checksum_leaves_no_file(server, tmp_path, monkeypatch):
 
 
 def test_offline_says_which_file_to_put_where(tmp_path, monkeypatch):
-    monkeypatch.setattr(datasets.download, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("tinygrad_edu.utils.download.TIMEOUT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setattr(datasets.MNIST, "mirrors", [f"http://127.0.0.1:{silent.getsockname()[1]}/"])
         with pytest.raises(InputError, match="offline, get train-images-idx3-ubyte.gz .* in .*raw"):

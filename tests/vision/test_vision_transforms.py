@@ -195,11 +195,6 @@ def test_read_image(tmp_path):
         vision.io.read_image(path)
 
 
-def test_models_says_that_it_has_none():
-    with pytest.raises(AttributeError, match="resnet18.*ready-made"):
-        vision.models.resnet18()
-
-
 if __name__ == "__main__":
     import torch
     import torchvision.transforms.v2

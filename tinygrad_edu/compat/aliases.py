@@ -29,7 +29,6 @@ ALIASES = {
     "torch.optim.adamw": "tinygrad_edu.optim.adam",
     "torch.optim.rmsprop": "tinygrad_edu.optim.more.adaptive",
     "torch.utils.data.distributed": "tinygrad_edu.compat.parallel",
-    "torch.utils.model_zoo": "tinygrad_edu.hub",
     "torch.nn.parallel": "tinygrad_edu.compat.parallel",
     "torch": "tinygrad_edu",
     "torchvision": "tinygrad_edu.vision",

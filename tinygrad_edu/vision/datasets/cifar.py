@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.files import atomic_write
-from tinygrad_edu.vision.datasets.download import fetch, has_checksum
+from tinygrad_edu.utils.download import fetch, has_checksum
 from tinygrad_edu.vision.datasets.vision import DatasetError, InMemoryDataset
 
 

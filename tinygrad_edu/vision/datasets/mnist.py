@@ -13,7 +13,7 @@ import numpy as np
 from tinygrad_edu.data.idx import read_idx
 from tinygrad_edu.files import atomic_write
 from tinygrad_edu.ops.creation import tensor
-from tinygrad_edu.vision.datasets.download import fetch
+from tinygrad_edu.utils.download import fetch
 from tinygrad_edu.vision.datasets.vision import DatasetError, InMemoryDataset
 
 _FILES = [f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]
