@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
 _FLOAT64 = np.dtype(np.float64)
-_STATE = struct.Struct("<Q624II?d")  # the seed, the twister's words and position, and a spare normal if any
+# PyTorch's layout: the seed, the words left plus 1, whether seeded, the position, the words, and a spare normal.
+_STATE = struct.Struct("<QiiQ624Q8xd8xi12x")
+_FIRST_STATE = struct.Struct("<Q624II?d")  # in checkpoints of the first release
 
 
 class Generator:
@@ -64,21 +66,28 @@ class Generator:
 
     def _packed(self) -> Array:
         state, spare = self._twister.state["state"], self._spare_normal
-        packed = _STATE.pack(self._seed, *state["key"], state["pos"], spare is not None, spare or 0.0)
+        position = state["pos"]
+        packed = _STATE.pack(
+            self._seed, 625 - position, 1, position, *state["key"], spare or 0, spare is not None
+        )
         return np.frombuffer(packed, np.uint8).copy()
 
     def set_state(self, new_state: Tensor) -> Generator:
         """Go back to a state from `get_state`."""
         if not is_tensor(new_state) or new_state._array.dtype != np.uint8:
             raise TypeError("RNG state must be a uint8 tensor from get_state()")
-        if new_state.numel() != _STATE.size:
-            raise RuntimeError(f"RNG state must have {_STATE.size} bytes. One saved by PyTorch does not fit.")
+        if new_state.numel() not in (_STATE.size, _FIRST_STATE.size):
+            raise RuntimeError(f"RNG state must have {_STATE.size} bytes. One from a GPU does not fit.")
         door.write(self._unpack, new_state)
         return self
 
     def _unpack(self, state: Array) -> None:
-        seed, *key, position, has_spare, spare = _STATE.unpack(state.tobytes())
-        if position > len(key):
+        if state.size == _FIRST_STATE.size:
+            seed, *key, position, has_spare, spare = _FIRST_STATE.unpack(state.tobytes())
+        else:
+            seed, left, _, _, *key, spare, has_spare = _STATE.unpack(state.tobytes())
+            position = 625 - left
+        if not 0 <= position <= len(key) or max(key) >= 2**32:
             raise RuntimeError("Invalid RNG state")
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
         self._seed, self._spare_normal = seed, spare if has_spare else None

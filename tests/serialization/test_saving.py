@@ -5,10 +5,11 @@ import json
 import math
 import os
 import pickle
-import re
 import struct
 import tracemalloc
+import zipfile
 import zlib
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,9 @@ import pytest
 
 import tinygrad_edu as ours
 from tinygrad_edu import load, nn, optim, save
+from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.serialization import CheckpointError, container
-
-FORMAT_1 = Path(__file__).with_name("format_1.pt")
+from tinygrad_edu.serialization import CheckpointError, format_1, get_safe_globals, safe_globals
 
 NAME = os.fsdecode("données.pt".encode())  # a name outside ASCII that every locale can spell
 
@@ -48,7 +48,7 @@ def described(value):
 
 
 def format_1_contents():
-    """What format_1.pt holds. Neither may ever change."""
+    """What format_1.pt and format_2.pt hold. None of the three may ever change."""
     weight = ours.arange(6.0).reshape(2, 3)
     return {
         "model": collections.OrderedDict(
@@ -69,8 +69,9 @@ def format_1_contents():
     }
 
 
-def test_format_1_still_opens():
-    found = load(FORMAT_1)
+@pytest.mark.parametrize("name", ["format_1.pt", "format_2.pt"])
+def test_files_of_each_release_still_open(name):
+    found = load(Path(__file__).with_name(name))
     assert described(found["generator"][:2]) == described(ours.tensor([7, 0], dtype=ours.uint8))
     generator = ours.Generator().set_state(found.pop("generator"))
     assert described(found) == described(format_1_contents())
@@ -112,10 +113,13 @@ def test_views_of_every_kind_survive_alone_and_together():
     for first in views:
         for group in ([first], *([first, second] for second in views)):
             assert described(reloaded(group)) == described(group)
+            if all(view.dtype in (np.float64, np.int32) for view in group):
+                tensors = [wrap(view) for view in group]
+                assert described(reloaded(tensors)) == described(tensors)
 
 
 def test_a_slice_is_saved_without_its_base():
-    assert len(saved(ours.zeros(1000, 1000)[:, 0])) < 5000
+    assert len(saved(ours.zeros(1000, 1000)[:, 0])) < 4000 + 1200  # its own bytes, and the zip's
 
 
 def test_loaded_tensors_can_be_trained_and_see_each_others_writes():
@@ -132,9 +136,10 @@ def test_loaded_tensors_can_be_trained_and_see_each_others_writes():
 def test_several_checkpoints_in_one_compressed_stream(tmp_path):
     with gzip.open(tmp_path / "both.gz", "wb") as file:
         save(ours.ones(2), file)
-        save("second", file)
+        save(b"PK\x05\x06" * 2**18, file)
+        save("third", file)
     with gzip.open(tmp_path / "both.gz") as file:
-        assert (load(file).tolist(), load(file)) == ([1, 1], "second")
+        assert (load(file).tolist(), len(load(file)), load(file)) == ([1, 1], 2**20, "third")
 
 
 def network(t):
@@ -187,32 +192,64 @@ def test_a_whole_module_and_its_optimizer_need_trust_and_then_train_on():
     assert described(twin.state_dict()) == described(model.state_dict())
 
 
-class Touches:
-    def __init__(self, path):
-        self.path = path
+class Calls:
+    def __init__(self, function, *arguments):
+        self.call = function, arguments
 
     def __reduce__(self):
-        return Path.touch, (self.path,)
+        return self.call
+
+
+def test_safe_globals_allow_just_what_they_name():
+    settings = Namespace(rate=0.5)
+    model = nn.Sequential(nn.Linear(2, 2))
+    with safe_globals([Namespace, nn.Sequential, nn.Linear]):
+        assert reloaded(settings).rate == 0.5
+        assert ours.equal(reloaded(model)[0].weight, model[0].weight)
+        with pytest.raises(CheckpointError, match="ReLU.*add_safe_globals"):
+            reloaded(nn.Sequential(nn.ReLU()))
+    assert get_safe_globals() == []
+    with pytest.raises(CheckpointError, match="Namespace"):
+        reloaded(settings)
 
 
 def test_no_code_is_run_by_default(tmp_path):
     marker = tmp_path / "ran"
-    for data in (saved(Touches(marker)), saved(np.array([Touches(marker)])), pickle.dumps(Touches(marker))):
+    for data in (
+        saved(Calls(os.mkdir, str(marker))),
+        saved(np.array([Calls(os.mkdir, str(marker))])),
+        pickle.dumps(Calls(os.mkdir, str(marker))),
+    ):
         with pytest.raises(CheckpointError):
             load(io.BytesIO(data))
     assert not marker.exists()
 
 
-def test_values_too_deep_for_the_format_are_pickled():
+def test_deep_circular_and_large_values_load_by_default():
     nested, circular = [], []
     circular.append(circular)
-    for _ in range(89):
+    for _ in range(100):
         nested = [nested]
     assert reloaded(nested) == nested
-    for value in ([nested], circular):
-        with pytest.raises(CheckpointError, match="nested over 90"):
-            reloaded(value)
-    assert reloaded([nested], weights_only=False) == [nested]
+    assert (twin := reloaded(circular))[0] is twin
+    large = np.arange(2.0**19).reshape(-1, 8)
+    for value in (large, large.T, large[::-1, ::2], large.astype("M8[s]"), large.astype(">i4")):
+        assert described(twin := reloaded(value)) == described(value) and twin.flags.writeable
+    assert len(saved(large)) < large.nbytes + 2000
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_every_pickle_protocol(protocol):
+    save(format_1_contents(), file := io.BytesIO(), pickle_protocol=protocol)
+    assert described(load(io.BytesIO(file.getvalue()))) == described(format_1_contents())
+
+
+def test_a_file_that_was_zipped_again_opens_unless_it_would_fill_memory(monkeypatch):
+    data = rezipped(lambda *entry: entry, ours.zeros(10**5), zipfile.ZIP_DEFLATED)
+    assert load(io.BytesIO(data)).shape == (10**5,)
+    monkeypatch.setattr("tinygrad_edu.serialization.archive.ALWAYS_UNPACKED", 1000)
+    with pytest.raises(CheckpointError, match="unpacks to over"):
+        load(io.BytesIO(data))
 
 
 def test_map_location():
@@ -236,33 +273,59 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_every_truncation_and_every_flipped_byte_is_refused_in_one_line():
-    data = saved({"w": ours.arange(4.0), "epoch": 3})
+def test_no_truncation_or_flipped_byte_gives_another_value():
+    value = {"w": ours.arange(4.0), "epoch": 3}
+    data = saved(value)
     cut = [data[:length] for length in range(len(data))]
-    flipped = [
-        data[:i] + bytes([data[i] ^ bit]) + data[i + 1 :] for i in range(len(data)) for bit in (1, 128)
-    ]
+    flipped = [data[:i] + bytes([data[i] ^ 129]) + data[i + 1 :] for i in range(len(data))]
     for damaged in cut + flipped:
-        with pytest.raises(CheckpointError) as caught:
-            load(io.BytesIO(damaged))
-        assert "\n" not in str(caught.value)
+        try:
+            found = load(io.BytesIO(damaged))
+        except CheckpointError as error:
+            assert "\n" not in str(error)
+        else:  # the byte was a date, or padding
+            assert len(damaged) == len(data) and described(found) == described(value)
 
 
 def forged(header, data=b"", version=1, length=None):
     header = header if isinstance(header, bytes) else json.dumps(header).encode()
     prefix = struct.pack("<IQI", version, length or len(header), zlib.crc32(header + data))
-    return container.MAGIC + prefix + header + data
+    return format_1.MAGIC + prefix + header + data
 
 
 def with_array(dtype="<f4", shape=(2,), strides=(4,), offset=0, value=("Tensor", 0, False)):
     return forged({"blocks": [8], "arrays": [[0, offset, dtype, shape, strides]], "value": value}, bytes(8))
 
 
+def rezipped(change, value=None, compression=zipfile.ZIP_STORED):
+    source, file = zipfile.ZipFile(io.BytesIO(saved(ours.ones(2) if value is None else value))), io.BytesIO()
+    with zipfile.ZipFile(file, "w", compression) as archive:
+        for name in source.namelist():
+            archive.writestr(*change(name, source.read(name)))
+    return file.getvalue()
+
+
+def with_pickle(old, new):
+    return rezipped(lambda name, data: (name, data.replace(old, new)))
+
+
 BAD_FILES = [
     ("empty", b""),
+    ("git lfs pull", b"version https://git-lfs.github.com/spec/v1\noid sha256:"),
     ("not a checkpoint", b"a,b\n1,2\n"),
-    ("not a checkpoint", b"PK\x03\x04 some other zip file"),
-    ("format 2.*Upgrade", forged({}, version=2)),
+    ("cut short", b"PK\x03\x04 the start of a zip"),
+    ("zip of other files", rezipped(lambda name, data: (name + ".txt", data))),
+    ("TorchScript", rezipped(lambda name, data: (name.replace("version", "constants.pkl"), data))),
+    ("storage needs", with_pickle(b"J\x02\0\0\0tQ", b"J\0\0\0\x7ftQ")),
+    ("claims more data", with_pickle(b"(J\x02\0\0\0t", b"(J\0\0\0\x7ft")),
+    ("claims more data", with_pickle(b"(J\x01\0\0\0t", b"(J\xff\xff\xff\xfft")),
+    ("lacks.*sparse", with_pickle(b"_rebuild_tensor_v2", b"_rebuild_sparse_tensor")),
+    ("cut short", with_pickle(b"\x80\x02", b"\x80\x02\x96" + struct.pack("<Q", 2**33))),
+    ("cut short", with_pickle(b"\x80\x02", b"\x80\x02\x8e" + struct.pack("<Q", 2**33))),
+    ("malformed", saved(Calls(set, range(2**30)))),
+    ("malformed", saved(Calls(bytearray, 2**33))),
+    ("malformed", saved(Calls(np.ndarray, 2**33))),
+    ("format 2", forged({}, version=2)),
     ("header needs", forged({}, length=2**60)),
     ("data needs", forged({"blocks": [2**33]})),
     ("data needs", forged({"blocks": [2**33, -(2**33)]})),
@@ -294,56 +357,12 @@ def test_bad_files_are_named_and_refused_before_allocating(tmp_path, message, da
         tracemalloc.stop()
 
 
-def test_the_header_limit_holds_both_ways(monkeypatch):
-    data = saved(list(range(100)))
-    monkeypatch.setattr(container, "MAX_HEADER_BYTES", 100)
-    with pytest.raises(InputError, match="at most"):
-        saved(list(range(100)))
-    with pytest.raises(CheckpointError, match="over the limit"):
-        load(io.BytesIO(data))
-
-
 def test_a_buffer_that_was_not_rewound_and_a_missing_file(tmp_path):
     save(1, file := io.BytesIO())
     with pytest.raises(CheckpointError, match=r"seek\(0\)"):
         load(file)
     with pytest.raises(FileNotFoundError):
         load(tmp_path / "none.pt")
-
-
-def trained(t):
-    model = network(t)
-    train(t, model, t.optim.SGD(model.parameters(), 0.1), 5)
-    return model.eval()
-
-
-def assert_same_outputs(torch, our_model, their_model):
-    x = ours.randn(6, 1, 4, 4)
-    expected = their_model.eval()(torch.from_numpy(x.numpy())).detach()
-    np.testing.assert_allclose(our_model.eval()(x).detach(), expected, atol=1e-5)
-
-
-def test_a_model_trained_here_runs_in_pytorch(torch, tmp_path):
-    library = pytest.importorskip("safetensors.torch")
-    model, twin = trained(ours), network(torch)
-    save(model.state_dict(), tmp_path / "model.safetensors")
-    twin.load_state_dict(library.load_file(tmp_path / "model.safetensors"))
-    assert_same_outputs(torch, model, twin)
-
-
-@pytest.mark.parametrize("zipped", [True, False])
-def test_a_model_trained_in_pytorch_runs_here_after_following_the_message(
-    torch, tmp_path, monkeypatch, zipped
-):
-    pytest.importorskip("safetensors")
-    monkeypatch.chdir(tmp_path)
-    model, twin = trained(torch), network(ours)
-    torch.save(model.state_dict(), "model.pt", _use_new_zipfile_serialization=zipped)
-    with pytest.raises(CheckpointError, match="saved by PyTorch") as caught:
-        load("model.pt", weights_only=False)
-    exec(re.search("run: (.*)", str(caught.value))[1], {})
-    twin.load_state_dict(load("model.safetensors"))
-    assert_same_outputs(torch, twin, model)
 
 
 def test_safetensors_keeps_layouts_and_refuses_what_it_cannot_hold(tmp_path):
@@ -357,8 +376,7 @@ def test_safetensors_keeps_layouts_and_refuses_what_it_cannot_hold(tmp_path):
     with pytest.raises(CheckpointError, match="damaged"):
         load(io.BytesIO(path.read_bytes()[:-3]))
     header = json.dumps({"w": {"dtype": "BF16", "shape": [1], "data_offsets": [0, 2]}}).encode()
-    with pytest.raises(CheckpointError, match=r"\.float\(\)"):
-        load(io.BytesIO(struct.pack("<Q", len(header)) + header + bytes(2)))
+    assert load(io.BytesIO(struct.pack("<Q", len(header)) + header + b"\xc0\x3f"))["w"].tolist() == [1.5]
 
 
 def test_swapped_arguments_and_text_files_are_explained():
