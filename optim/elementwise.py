@@ -72,11 +72,10 @@ class ElementwiseOptimizer(Optimizer):
         self._checks.before_step([param for group in groups for param in group["params"]])
         for position, group in enumerate(groups):
             params = [param for param in group["params"] if param._grad is not None]
-            if type(group["lr"]) is not float:
-                group = group | {"lr": float(group["lr"])}
             for part in (params,) if len(set(params)) == len(params) else ([param] for param in params):
                 for bundle in self._bundles(position, part, group):  # a parameter listed twice moves twice
-                    door.write(bundle.update, self.update, group)
+                    values, grads = list(map(_values, bundle.params)), list(map(_grad_values, bundle.params))
+                    door.write(bundle.update, self.update, group, values, grads)
             mark_written(map(_storage, params))
         self._checks.after_step()
         return loss
@@ -140,14 +139,21 @@ class Bundle:
         """Whether all these parameters have had the same number of steps."""
         return len(set(self.steps.tolist())) == 1
 
-    def update(self, formula: Callable[[Array, Array, State, Group], None], group: Group) -> None:
+    def update(
+        self,
+        formula: Callable[[Array, Array, State, Group], None],
+        group: Group,
+        params: list[Array],
+        grads: list[Array],
+    ) -> None:
         """Run the formula over all the numbers."""
-        params: list[Any] = self.params
+        if type(group["lr"]) is not float:
+            group = group | {"lr": float(group["lr"])}
         if self.parts:
-            values = np.concatenate(list(map(_values, params)), axis=None, out=self.values)
-            grad = np.concatenate(list(map(_grad_values, params)), axis=None)
+            values = np.concatenate(params, axis=None, out=self.values)
+            grad = np.concatenate(grads, axis=None)
         else:
-            values, grad = params[0]._array.ravel(), params[0]._grad._array.ravel()
+            values, grad = params[0].ravel(), grads[0].ravel()
         if group["maximize"]:
             grad = -grad
         step = self.steps.item(0) + 1
@@ -157,6 +163,6 @@ class Bundle:
             formula(values[block], grad[block], state, group)
         if self.parts:
             for param, part in zip(params, self.parts, strict=True):
-                param._array[...] = part
+                param[...] = part
         elif values.base is None:  # ravel had to copy
-            params[0]._array[...] = values.reshape(params[0].shape)
+            params[0][...] = values.reshape(params[0].shape)

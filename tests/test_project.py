@@ -19,7 +19,7 @@ LAYERS = [
     "ops generator random printing linalg",
     "tensor mistakes",
     "nn optim utils distributions serialization",
-    "data training plots vision debug exercises compat rl",
+    "data training plots vision debug capturing exercises compat rl",
     "zoo",
 ]
 LAYER_OF = {f"tinygrad_edu.{part}": level for level, parts in enumerate(LAYERS) for part in parts.split()}

@@ -11,7 +11,6 @@ import numpy as np
 
 from tinygrad_edu.autograd.mode import mode, no_grad, set_grad_enabled
 from tinygrad_edu.autograd.op import Array, Op, tick
-from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import is_tensor, wrap
 from tinygrad_edu.autograd.support.failures import fits_into
 from tinygrad_edu.autograd.support.own_ops import RunsUsersCode
@@ -257,7 +256,7 @@ class FunctionCall(RunsUsersCode):
                 shares.append(
                     Traced(grad).astype(parent.dtype)
                     if recording
-                    else door.read(np.array, grad, parent.dtype)
+                    else as_gradient(grad._array, parent.dtype)._array
                 )
             else:
                 raise RuntimeError(

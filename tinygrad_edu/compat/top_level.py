@@ -1,5 +1,6 @@
-"""PyTorch's top-level names that live above the engine. `tinygrad_edu` loads them when one is first asked for."""
+"""The top-level names that live above the engine. `tinygrad_edu` loads them when one is first asked for."""
 
+from tinygrad_edu.capturing import CaptureError as CaptureError, capture as capture
 from tinygrad_edu.compat.aliases import use_as_torch as use_as_torch
 from tinygrad_edu.compat.legacy import *
 from tinygrad_edu.compat.precision import *

@@ -56,7 +56,8 @@ def _saved(node: Op) -> dict[int, Array]:
     return {at: value for at, value in zip(node.saves, node.saved or (), strict=False) if value is not None}
 
 
-def _explain(blowup: Blowup, reaches: str) -> Finding:
+def explain_blowup(blowup: Blowup, reaches: str) -> Finding:
+    """The message for an infinity or NaN that an op made, and the line to give it at."""
     given = " and ".join(f"{value:g}" for value in blowup.operands)
     return (
         f"{blowup.op} gave {blowup.result}{f' for {given}' if given else ''} at {describe(blowup.source)}, "
@@ -81,7 +82,7 @@ def _in_forward(visited: list[Op]) -> Finding | None:
                 return f"{message}, and that reached the loss. {_GENERAL_FIX}", source
             continue
         if node.storages[-1].blowup:
-            cause = _explain(node.storages[-1].blowup, "the loss")
+            cause = explain_blowup(node.storages[-1].blowup, "the loss")
         for position, parent in enumerate(node.parents):
             value, storage = (
                 _first_bad(saved[position]) if position in saved else None,
@@ -91,7 +92,7 @@ def _in_forward(visited: list[Op]) -> Finding | None:
                 continue
             open_nodes.add(parent)
             if parent is None and storage is not None and storage.blowup:
-                cause = _explain(storage.blowup, "the loss")
+                cause = explain_blowup(storage.blowup, "the loss")
             elif parent is None and value is not None:
                 cause = _bad_data(node, value)
             elif parent is not None and value is not None:
@@ -124,7 +125,9 @@ def _in_backward(visited: list[Op], seed: Array) -> Finding | None:
 
 def _explain_derivative(node: Op, share: Array) -> Finding:
     if node.storages[-1].blowup:
-        return _explain(node.storages[-1].blowup, "a gradient (masking the result afterwards does not help)")
+        return explain_blowup(
+            node.storages[-1].blowup, "a gradient (masking the result afterwards does not help)"
+        )
     name, first = type(node).__name__, int((~np.isfinite(share)).argmax())
     operands = type(node).forward.__code__.co_varnames[1:]
     values = [

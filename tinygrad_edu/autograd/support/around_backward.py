@@ -37,14 +37,16 @@ def around_backward(
     """The function for the loop to call, and its arguments. Users' code runs in the `caller`'s context."""
     node.owns_grad = type(grad) is Patchwork
     node.needs_grad = node.parents
-    if node.owns_grad:  # indexing sends back only the part that it read
-        grad = grad.assemble()
-    if node.hooks and run_hooks:
-        grad = caller.run(node.hooks.run, grad)
     if wanted is not None:  # autograd.grad() follows only the paths that lead to its inputs
         node.needs_grad = [parent if parent in wanted else None for parent in node.parents]
-        if not any(node.needs_grad):
-            return _nothing, grad, ()
+    if node.owns_grad:  # indexing sends back only the part that it read
+        grad = grad.assemble()
+    if door.onlookers:
+        door.announce("arrive", node, (), (), grad)
+    if node.hooks and run_hooks:
+        grad = caller.run(node.hooks.run, grad)
+    if wanted is not None and not any(node.needs_grad):
+        return _nothing, grad, ()
 
     derivative, saved = node.backward, node.saved
     suspect = saved and clock.last_write > node.number and written_since(node.number, node.storages)

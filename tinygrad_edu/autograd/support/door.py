@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class Passage(NamedTuple):
     """One call that has just come through the door: `result = function(*arrays)`."""
 
-    kind: Literal["forward", "backward", "compute", "write", "read", "wrap"]
-    function: Any  # for forward and backward, the Op whose method it was
+    kind: Literal["forward", "arrive", "backward", "compute", "write", "read", "wrap"]
+    function: Any  # for the first three kinds, the Op. A gradient arrives, and is then given to backward
     operands: Sequence[Any]  # Tensors, where `arrays` has their arrays
     arrays: Sequence[Any]
     result: Any

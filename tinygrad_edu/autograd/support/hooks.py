@@ -68,7 +68,7 @@ class Hooks:
                         f"{list(shown.shape)} to {returned.dtype} {list(returned.shape)}"
                     )
                 shown = returned
-            grad = Traced(shown) if recording else door.read(np.ndarray.copy, shown)
+            grad = Traced(shown) if recording else door.compute(np.ndarray.copy, shown._array)._array
         if self.retainer is not None and (tensor := self.retainer()) is not None:
             AccumulateGrad(tensor).backward(grad)
         return grad

@@ -63,10 +63,11 @@ def run_forward(op: Any, arrays: list[Array]) -> tuple[Array, bool]:
 
 def guarded(node: Op, caller: contextvars.Context) -> Callable[..., Array]:
     """The op's `backward`, among its checks."""
-    return functools.partial(noting_within(caller.copy()).run, _run_backward, node)
+    return functools.partial(noting_within(caller.copy()).run, run_backward, node)
 
 
-def _run_backward(node: Any, *arguments: Array) -> Array:
+def run_backward(node: Any, *arguments: Array) -> Array:
+    """Call `backward` on copies, and check what it returns."""
     with _OwnState(node, type(arguments[0]) is Traced):
         shares = node.backward(*_copies(arguments))  # step in here
     return _checked(node, shares)
@@ -106,7 +107,7 @@ def _checked(node: Op, returned: Any) -> tuple[Array, ...]:
             f"It has {count}, and returned {_described(returned) if returned is None else len(shares)}."
         )
     checked = []
-    for parent, share in zip(node.needs_grad, shares, strict=False):
+    for parent, share in zip(node.parents, shares, strict=False):
         if parent is not None and share is not None:
             if not isinstance(share, Traced | np.ndarray | np.generic | int | float):
                 raise TypeError(f"{name}.backward must return NumPy arrays, not {_described(share)}.")

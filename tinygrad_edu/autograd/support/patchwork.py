@@ -14,7 +14,7 @@ import numpy as np
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.storage import note_event
-from tinygrad_edu.autograd.support.traced import dispatch, is_traced
+from tinygrad_edu.autograd.support.traced import dispatch, is_traced, zeros_as
 
 Index = tuple[Any, ...]
 
@@ -74,5 +74,5 @@ class Patchwork:
 def zeros_except(shape: tuple[int, ...], index: Index, values: Array) -> Array:
     """The gradient of reading `index`: zeros of this shape, with `values` added there."""
     if is_traced(values):
-        return dispatch(np.add.at, (np.zeros(shape, values.dtype), index, values), {})
+        return dispatch(np.add.at, (zeros_as(values, shape), index, values), {})
     return Patchwork(shape, values.dtype, [(index, values)])

@@ -7,6 +7,7 @@ computation of the gradient is recorded as a graph of its own, and can be differ
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,7 @@ def call(op: Op, operands: Sequence[Any]) -> Any:
 
 def as_tensor_or_number(value: Any) -> Any:
     """A stand-in or an array as a Tensor."""
-    if type(value) is Traced:
+    if type(value) is Traced or (type(value) is Mask and value.tensor is not None):
         return value.tensor
     if isinstance(value, _NUMPY_VALUES):
         return wrap(np.asarray(value))
@@ -63,10 +64,11 @@ def as_gradient(grad: Array, dtype: np.dtype[Any]) -> Tensor:
     """A gradient from inside the backward pass, as a Tensor that is safe to hand to the user."""
     if type(grad) is Traced:
         return grad.tensor.to(dtypes.from_numpy_dtype(dtype))
-    return door.compute(_own_copy, grad, dtype)
+    return door.compute(own_copy, grad, dtype)
 
 
-def _own_copy(grad: Array, dtype: np.dtype[Any]) -> Array:
+def own_copy(grad: Array, dtype: np.dtype[Any]) -> Array:
+    """A gradient in memory that nothing else refers to."""
     return np.array(grad, dtype, order="C")
 
 
@@ -82,9 +84,19 @@ class Mask(np.ndarray[Any, Any]):
     """A comparison, such as relu's `out > 0`, which remembers the tensor that it was asked of."""
 
     subject: Tensor | None
+    tensor: Tensor | None = None  # these very values, as they came through the door
 
     def __array_finalize__(self, original: Any) -> None:
         self.subject = getattr(original, "subject", None)
+
+
+def zeros_as(grad: Array, shape: tuple[int, ...]) -> Array:
+    """Zeros of the same dtype as `grad`, and a stand-in if that is one."""
+    return (
+        Traced(door.compute(np.zeros, shape, grad.dtype))
+        if type(grad) is Traced
+        else np.zeros(shape, grad.dtype)
+    )
 
 
 class FlatIn(Pointwise):
@@ -99,17 +111,20 @@ class FlatIn(Pointwise):
         return value.copy("K")
 
     def backward(self, grad: Array) -> Array:
-        zeros = np.zeros(self.x_shape, grad.dtype)
-        return grad, Traced(wrap(zeros)) if type(grad) is Traced else zeros
+        return grad, zeros_as(grad, self.x_shape)
 
 
 def dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Make a NumPy call on stand-ins."""
     if function in _COMPARISONS:
-        mask = np.asarray(function(*map(values_of, args), **kwargs)).view(Mask)
+        compared = door.compute(functools.partial(function, **kwargs), *map(values_of, args))
+        mask = compared._array.view(Mask)
+        mask.tensor = compared
         mask.subject = next(arg.tensor for arg in args if type(arg) is Traced)
         return mask
     if function in _PIECEWISE_CONSTANT:
+        if function in (np.all, np.any) and len(args) == 1 and not kwargs:
+            return door.read(function, values_of(args[0]))
         return function(*map(values_of, args), **kwargs)
     if function not in rules:
         raise NotImplementedError(

@@ -153,7 +153,9 @@ def max_along(x: Array, axes: Axes) -> Array:
 
 def spread(x: Array, shape: Sequence[int]) -> Array:
     """For a small result, it is quicker to fill a new array than to set up a view."""
-    return np.zeros(shape, x.dtype) + x if math.prod(shape) <= LONG_SUM else plain.spread(x, shape)
+    # fmt: off
+    return np.zeros(shape, x.dtype) + x if type(x) is np.ndarray and math.prod(shape) < 4096 else plain.spread(x, shape)
+    # fmt: on
 
 
 def first_outside(positions: Array, size: int) -> int | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.patchwork import Index
 from tinygrad_edu.autograd.support.traced import as_tensor_or_number
 from tinygrad_edu.ops import arithmetic, choose, elementary, indexing, join, matmul, powers, reduce, views
@@ -85,8 +85,8 @@ RULES: dict[Any, Callable[..., Tensor]] = {
     np.expand_dims: _expand_dims,
     np.broadcast_to: views.expand,
     np.flip: lambda x, axis: join.flip(x, _axes(axis, x)),
-    np.zeros_like: lambda x: wrap(np.zeros_like(x._array)),
-    np.ones_like: lambda x: wrap(np.ones_like(x._array)),
+    np.zeros_like: lambda x: door.compute(np.zeros_like, x._array),
+    np.ones_like: lambda x: door.compute(np.ones_like, x._array),
     np.concatenate: lambda parts, axis=0: join.cat([as_tensor_or_number(part) for part in parts], axis),
     np.stack: lambda parts, axis=0: join.stack([as_tensor_or_number(part) for part in parts], axis),
 }

@@ -1,0 +1,74 @@
+"""Reporting the first infinity or NaN of a replay. NumPy calls back at each, so looking costs nothing until then."""
+
+from __future__ import annotations
+
+import contextvars
+import copy
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support.failures import find_blowup, quietly
+from tinygrad_edu.autograd.support.source import describe, user_source
+from tinygrad_edu.capturing.tape import Variable
+from tinygrad_edu.mistakes.nonfinite import explain_blowup
+from tinygrad_edu.mistakes.warning import already_warned, warn_once
+
+# The lines of the running program at which NumPy has objected, each with the values that it was given.
+_objections = contextvars.ContextVar[dict[Any, list[Array]]]("objections")
+
+
+def _note(*error: object) -> None:
+    frame: Any = sys._getframe()
+    while "__lines__" not in frame.f_globals:
+        frame = frame.f_back
+    _objections.set(noted := _objections.get({}))
+    if (line := frame.f_globals["__lines__"].get(frame.f_lineno)) and line not in noted:
+        noted[line] = [frame.f_locals.get(x.name) if isinstance(x, Variable) else x for x in line.arguments]
+
+
+def _watching() -> contextvars.Context:
+    context = quietly()
+    context.run(np.seterr, all="call", under="ignore")
+    context.run(np.seterrcall, _note)
+    return context
+
+
+watching = _watching().copy  # a program runs in one of these
+
+
+def check_loss(loss: Array) -> None:
+    """Before a backward pass: if the loss is not finite, warn at the line that began it."""
+    if math.isfinite(loss.item() if loss.size == 1 else loss.sum()) or np.isfinite(loss).all():
+        return
+    call = user_source()
+    for line, arrays in _objections.get({}).items() if not already_warned("nonfinite", call) else ():
+        if line.kind == "forward":
+            out = np.asarray(quietly().run(copy.copy(line.function).forward, *map(copy.copy, arrays)))
+            if blowup := find_blowup(type(line.function).__name__, arrays, out):
+                return warn_once(
+                    *explain_blowup(blowup._replace(source=line.source), "the loss"),
+                    kind="nonfinite",
+                    once_for=call,
+                )
+    return warn_once(
+        "The loss of this captured step is infinite or NaN, and it was given such a value in its data or its "
+        "parameters. Check the inputs with .isfinite().all(). If they are finite, lower the learning rate.",
+        kind="nonfinite",
+    )
+
+
+def check_gradients(context: contextvars.Context, gradients: list[Array]) -> None:
+    """After a replay in which NumPy objected: if a gradient is not finite, warn at the derivative behind it."""
+    lines = [line for line in context.get(_objections, {}) if line.kind == "backward"]
+    if lines and not all(np.isfinite(gradient).all() for gradient in gradients):
+        warn_once(
+            f"The derivative of {type(lines[0].function).__name__} at {describe(lines[0].source)} is infinite "
+            "or NaN, and that reached a gradient. Run the step without capture to see for which values.",
+            lines[0].source,
+            kind="nonfinite",
+            once_for=user_source(),
+        )
