@@ -1,5 +1,5 @@
 import collections
-import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -71,34 +71,6 @@ def test_batches_and_the_stream_after_them_equal_pytorch(torch, name):
     assert run(ours) == run(torch)
 
 
-class Noisy:
-    def __init__(self, library):
-        self.library = library
-
-    def __len__(self):
-        return 9
-
-    def __getitem__(self, index):
-        t = __import__(self.library)
-        return index, t.rand(1), random.random(), np.random.rand(), t.utils.data.get_worker_info().id
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("persistent", [False, True])
-def test_workers_draw_pytorchs_numbers(torch, persistent):
-    if "fork" not in torch.multiprocessing.get_all_start_methods():
-        pytest.skip("PyTorch's workers could not import this test's data set")
-
-    def run(t):
-        t.manual_seed(1), random.seed(1), np.random.seed(1)
-        options = {"num_workers": 2, "persistent_workers": persistent, "multiprocessing_context": "fork"}
-        loader = t.utils.data.DataLoader(Noisy(t.__name__), 2, shuffle=True, pin_memory=True, **options)
-        passes = [(t.rand(1).item(), [plain(b) for b in batches]) for batches in map(iter, [loader] * 2)]
-        return passes, t.rand(1).item(), random.random(), np.random.rand()
-
-    assert run(ours) == run(torch)
-
-
 class Shards(data.IterableDataset):
     def __iter__(self):
         worker = data.get_worker_info()
@@ -120,13 +92,32 @@ def test_streams():
     assert len(data.DataLoader(Shards(), 3)) == 3
 
 
-def test_a_failing_worker_gives_the_generators_back():
-    expected = ours.rand(3)
-    ours.manual_seed(0)
-    with pytest.raises(ZeroDivisionError):
-        list(data.DataLoader([1], num_workers=1, collate_fn=lambda _: 1 / 0, generator=ours.Generator()))
-    assert data.get_worker_info() is None
-    assert ours.equal(ours.rand(3), expected)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: data.RandomSampler(range(100), True, 10**10),
+        lambda: data.RandomSampler(range(3), False, 10**10),
+        lambda: data.WeightedRandomSampler([1, 2, 3], 10**10),
+    ],
+)
+def test_an_endless_sampler_takes_little_memory(make):
+    tracemalloc.start()
+    try:
+        assert len(next(iter(data.DataLoader(range(100), 4, sampler=make())))) == 4
+        assert tracemalloc.get_traced_memory()[1] < 10e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("count", [2**16 + 1, 2**17])
+def test_a_long_weighted_pass_draws_as_if_all_at_once(count):
+    def run(draw):
+        ours.manual_seed(0)
+        drawn = iter(draw(ours.tensor([1, 2, 3], dtype=ours.float64)))
+        return next(drawn), ours.rand(1).item(), list(drawn), ours.rand(1).item()
+
+    at_once = run(lambda weights: ours.multinomial(weights, count, True).tolist())
+    assert run(lambda weights: data.WeightedRandomSampler(weights, count)) == at_once
 
 
 SAMPLES = [

@@ -20,7 +20,7 @@ from tinygrad_edu.utils.data.sampler import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
-from tinygrad_edu.utils.data.workers import get_worker_info
+from tinygrad_edu.utils.data.workers.worker import get_worker_info
 
 __all__ = [
     "BatchSampler",

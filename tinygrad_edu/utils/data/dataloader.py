@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import copy
-import itertools
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from tinygrad_edu.generator import Generator
+from tinygrad_edu.utils.data.batches import Batches
 from tinygrad_edu.utils.data.collate import default_collate, default_convert
-from tinygrad_edu.utils.data.dataset import IterableDataset, Sample, batch_in_one_step, samples_at
+from tinygrad_edu.utils.data.dataset import IterableDataset, Sample
 from tinygrad_edu.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler, draw_seed
-from tinygrad_edu.utils.data.workers import Worker, get_worker_info
+from tinygrad_edu.utils.data.workers.worker import Worker, get_worker_info
+
+if TYPE_CHECKING:
+    from tinygrad_edu.utils.data.workers.crew import Crew
 
 __all__ = ["DataLoader", "default_collate", "default_convert", "get_worker_info"]
 
@@ -23,8 +24,7 @@ class DataLoader(Generic[Sample]):
     """`for inputs, labels in DataLoader(dataset, batch_size=32, shuffle=True)` makes one pass over the data.
 
     The sampler picks the positions for a batch, the data set gives those samples, and `collate_fn` stacks
-    them. Workers run in this process (see `workers.py`). The options that tune processes and GPU memory
-    are accepted, and change nothing.
+    them. With `num_workers`, that many workers do so ahead of time, each on its own copy of the data set.
     """
 
     def __init__(
@@ -81,10 +81,11 @@ class DataLoader(Generic[Sample]):
         self.num_workers, self.worker_init_fn = num_workers, worker_init_fn
         self.persistent_workers, self.pin_memory, self.timeout = persistent_workers, pin_memory, timeout
         self.prefetch_factor = 2 if num_workers and prefetch_factor is None else prefetch_factor
-        self._workers: list[Worker] = []
+        self.multiprocessing_context, self.in_order = multiprocessing_context, in_order
+        self._crew: Crew | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and "_workers" in vars(self):
+        if name in _FIXED and "_crew" in vars(self):
             raise ValueError(f"{name} cannot be changed once a DataLoader is made. Make a new DataLoader.")
         super().__setattr__(name, value)
 
@@ -92,52 +93,28 @@ class DataLoader(Generic[Sample]):
         return len(self._order())
 
     def __iter__(self) -> Iterator[Any]:
-        if isinstance(self.dataset, IterableDataset):
-            workers = self._start_workers()
-            return _Pass(self, self._take_turns(workers) if workers else self._read_stream(self.dataset))
-        order = iter(self._order())
-        if not (workers := self._start_workers()):
-            return _Pass(self, map(self._fetch, order))
-        first = list(itertools.islice(order, 1))  # PyTorch's workers start at once, which draws the shuffle
-        turns, indices = itertools.cycle(workers), itertools.chain(first, order)
-        return _Pass(self, map(Worker.run, turns, itertools.repeat(self._fetch), indices))
+        batched = self.batch_sampler is not None
+        batches = Batches(self.dataset, self.collate_fn, batched, self.batch_size, self.drop_last)
+        order = None if isinstance(self.dataset, IterableDataset) else iter(self._order())
+        if self.num_workers:
+            return _Pass(self, self._workers_for(batches).begin(order))
+        draw_seed(self.generator)  # PyTorch draws the workers' seed even when there are none
+        return _Pass(self, batches.streamed() if order is None else map(batches.at, order))
 
     def _order(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
-    def _fetch(self, index: Any) -> Any:
-        """The batch at a list of positions or, with batching off, the sample at one."""
-        if self.batch_sampler is None:
-            return self.collate_fn(self.dataset[index])
-        if self.collate_fn is default_collate and (batch := batch_in_one_step(self.dataset, index)):
-            return batch
-        return self.collate_fn(samples_at(self.dataset, index))
+    def _workers_for(self, batches: Batches) -> Crew:
+        from tinygrad_edu.utils.data.workers.crew import Crew, can_fork  # most programs need no processes
 
-    def _read_stream(self, stream: Iterable[Any]) -> Iterator[Any]:
-        groups = BatchSampler(stream, self.batch_size, self.drop_last) if self.batch_size else stream
-        return map(self.collate_fn, groups)
-
-    def _take_turns(self, workers: list[Worker]) -> Iterator[Any]:
-        """Each worker reads its own copy of the stream. They give a batch each in turn, until all run dry."""
-        waiting = deque((worker, worker.run(self._read_stream, worker.dataset)) for worker in workers)
-        while waiting:
-            worker, batches = waiting.popleft()
-            for batch in worker.run(list, itertools.islice(batches, 1)):
-                waiting.append((worker, batches))
-                yield batch
-
-    def _start_workers(self) -> list[Worker]:
-        if self._workers:
-            return self._workers
-        base_seed = draw_seed(self.generator)  # PyTorch draws it even when there are no workers
-        workers = []
-        for number in range(self.num_workers):
-            dataset = copy.copy(self.dataset) if isinstance(self.dataset, IterableDataset) else self.dataset
-            workers.append(worker := Worker(number, self.num_workers, base_seed, dataset))
-            if self.worker_init_fn is not None:
-                worker.run(self.worker_init_fn, number)
-        self._workers = workers if self.persistent_workers else []
-        return workers
+        if self._crew is not None and self._crew.members:
+            return self._crew
+        seed, count = draw_seed(self.generator), self.num_workers
+        workers = [Worker(number, count, seed, batches, self.worker_init_fn) for number in range(count)]
+        fork = can_fork(self.multiprocessing_context)
+        crew = Crew(workers, fork, self.prefetch_factor or 2, self.timeout, self.persistent_workers)
+        self._crew = crew if self.persistent_workers else None
+        return crew
 
 
 class _Pass(Iterator[Any]):

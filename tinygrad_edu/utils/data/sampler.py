@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, TypeVar
@@ -59,9 +60,8 @@ class RandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         size, source = len(self.data_source), self.generator or Generator().manual_seed(draw_seed())
-        shuffles, rest = divmod(self.num_samples, 32 if self.replacement else size)
         # Drawing in the same portions as PyTorch leaves a shared generator in the same state.
-        for count in [32 if self.replacement else size] * shuffles + [rest]:
+        for count in _portions(self.num_samples, 32 if self.replacement else size):
             if self.replacement:
                 yield from source.integers(count, 0, size).tolist()
             elif count or self.generator:
@@ -102,8 +102,15 @@ class WeightedRandomSampler(Sampler[int]):
             )
 
     def __iter__(self) -> Iterator[int]:
-        drawn = multinomial(self.weights, self.num_samples, self.replacement, generator=self.generator)
-        yield from drawn.tolist()
+        source, portion = self.generator or default_generator, max(len(self.weights), 2**16)
+        if self.num_samples <= portion or not self.replacement:
+            yield from multinomial(
+                self.weights, self.num_samples, self.replacement, generator=source
+            ).tolist()
+            return
+        source = _set_aside(source, self.num_samples)
+        for count in _portions(self.num_samples, portion):
+            yield from multinomial(self.weights, portion, True, generator=source).tolist()[:count]
 
     def __len__(self) -> int:
         return self.num_samples
@@ -122,6 +129,8 @@ class BatchSampler(Sampler[list[Any]]):
         while batch := list(itertools.islice(stream, self.batch_size)):
             if len(batch) == self.batch_size or not self.drop_last:
                 yield batch
+            if len(batch) < self.batch_size:  # asked once more, some streams would start again
+                return
 
     def __len__(self) -> int:
         whole, rest = divmod(len(self.sampler), self.batch_size)
@@ -131,6 +140,24 @@ class BatchSampler(Sampler[list[Any]]):
 def draw_seed(generator: Generator | None = None) -> int:
     """A seed for another generator, from this one or from the default one."""
     return int((generator or default_generator).double_words(1)[0]) % 2**63
+
+
+def _portions(total: int, size: int) -> Iterator[int]:
+    """`size` as often as it fits into `total`, and then what is left, which may be 0."""
+    while total >= size:
+        yield size
+        total -= size
+    yield total
+
+
+def _set_aside(source: Generator, count: int) -> Generator:
+    """A generator of the next `count` draws of `source`, which moves on as if it had made them all at once."""
+    if count > 10**8:  # more than PyTorch can hold, so there is nothing to agree with
+        return Generator().manual_seed(draw_seed(source))
+    aside = copy.deepcopy(source)
+    for portion in _portions(count, 2**16):
+        source.double_words(portion)
+    return aside
 
 
 def _positive(name: str, value: int) -> int:
