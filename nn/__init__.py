@@ -24,7 +24,7 @@ from tinygrad_edu.nn.modules.pooling import *
 from tinygrad_edu.nn.modules.rnn import *
 from tinygrad_edu.nn.modules.shape import *
 from tinygrad_edu.nn.modules.transformer import *
-from tinygrad_edu.nn.parameter import Parameter as Parameter
+from tinygrad_edu.nn.parameter import Buffer as Buffer, Parameter as Parameter
 
 if not _typing.TYPE_CHECKING:
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,14 +16,39 @@ from tinygrad_edu.tensor import Tensor
 class Parameter(Tensor):
     """A tensor to be learned. Set as an attribute of a Module, it appears in the module's `parameters()`."""
 
-    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
-        source = wrap(np.zeros(0, np.float32)) if data is None else tensor_only(data)
-        self._array, self._storage = exposed(source), source._storage
-        self._node = self._view = self._grad = None
-        self.requires_grad = requires_grad
+    def __new__(cls, data: Any = None, requires_grad: bool = True, *args: Any, **kwargs: Any) -> Self:
+        return share_values(blank(cls), data, requires_grad)  # type: ignore[no-any-return]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Does nothing: as in PyTorch, a subclass does its work in `__new__`."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return blank, (type(self),), self.__getstate__()  # a subclass's __new__ may need arguments
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class Buffer(Tensor):
+    """A tensor that is state but is not learned. Setting one as an attribute of a Module is `register_buffer`."""
+
+    def __init__(self, data: Tensor | None = None, *, persistent: bool = True) -> None:
+        share_values(self, data, data is not None and data.requires_grad)
+        self.persistent = persistent
+
+
+def blank(kind: type[Tensor]) -> Any:
+    """A tensor that has yet to be given its values."""
+    return object.__new__(kind)
+
+
+def share_values(tensor: Tensor, data: Tensor | None, requires_grad: bool) -> Any:
+    """Make a blank tensor a leaf on the memory of `data`."""
+    source = wrap(np.zeros(0, np.float32)) if data is None else tensor_only(data)
+    tensor._array, tensor._storage = exposed(source), source._storage
+    tensor._node = tensor._view = tensor._grad = None
+    tensor.requires_grad = requires_grad
+    return tensor
 
 
 def new_parameter(*shape: int, device: Any = None, dtype: Any = None) -> Parameter:

@@ -23,6 +23,7 @@ from tinygrad_edu.autograd.support import door, traced
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.hooks import Hooks, RemovableHandle
 from tinygrad_edu.autograd.support.layout import strided
+from tinygrad_edu.autograd.support.node_extras import reached
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.autograd.support.storage import Storage, note_cut
 from tinygrad_edu.autograd.support.views import View, exposed
@@ -145,12 +146,12 @@ class Tensor(Value):
     def grad_fn(self) -> Op | None:
         """The node that computed this tensor, or None for a leaf."""
         node: Op | None = self._current_node()
-        return node if node is not None and node.parents else None
+        return reached(node) if node is not None and node.parents else None
 
     @property
     def is_leaf(self) -> Bool:
         """Whether the tensor is not the recorded result of an operation."""
-        return self.grad_fn is None
+        return (node := self._current_node()) is None or not node.parents
 
     @property
     def grad(self) -> Any:
@@ -189,14 +190,17 @@ class Tensor(Value):
         """Keep this tensor's gradient in `.grad` even though it is not a leaf."""
         if not self.requires_grad:
             raise RuntimeError("can't retain_grad on Tensor that has requires_grad=False")
-        if (node := self.grad_fn) is not None:
-            self._retains_grad, Hooks.of(node).retainer = True, weakref.ref(self)
+        if not self.is_leaf:
+            self._retains_grad, Hooks.of(self._current_node()).retainer = True, weakref.ref(self)
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(grad)` when this tensor's gradient is complete. What it returns replaces the gradient."""
         if not self.requires_grad:
             raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
         return RemovableHandle(Hooks.of(self._current_node()).functions, hook)
+
+    def _is_view(self) -> Bool:
+        return self._view is not None
 
     def detach(self) -> Tensor:
         """The same memory, cut off from the graph."""
@@ -205,7 +209,7 @@ class Tensor(Value):
 
     def detach_(self) -> Tensor:
         """Cut this tensor off from the graph, in place."""
-        if self._view is not None and self.grad_fn is not None:
+        if self._view is not None and not self.is_leaf:
             raise RuntimeError("Can't detach views in-place. Use detach() instead.")
         note_cut(self._storage, "detach()", self._node)
         self._node = self._view = None

@@ -5,23 +5,28 @@ from __future__ import annotations
 import builtins
 import functools
 import weakref
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.leaf import reset_gradients
-from tinygrad_edu.autograd.mode import mode
-from tinygrad_edu.autograd.support.door import wrap
-from tinygrad_edu.autograd.support.hooks import RemovableHandle
+from tinygrad_edu.autograd.mode import mode, no_grad
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.source import Source, user_source
-from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.mistakes.unregistered import look_for_unregistered
-from tinygrad_edu.nn.modules.support.hooks import ModuleHooks
-from tinygrad_edu.nn.modules.support.loading import LoadReport, load_into
-from tinygrad_edu.nn.modules.support.registry import Registry
+from tinygrad_edu.nn.modules.support.hooks import (
+    TABLES,
+    call_with_hooks,
+    register_module_backward_hook as register_module_backward_hook,
+    register_module_forward_hook as register_module_forward_hook,
+    register_module_forward_pre_hook as register_module_forward_pre_hook,
+    register_module_full_backward_hook as register_module_full_backward_hook,
+    register_module_full_backward_pre_hook as register_module_full_backward_pre_hook,
+)
+from tinygrad_edu.nn.modules.support.registry import Registry, registered_member
 from tinygrad_edu.nn.modules.support.scope import add_layer_path, running_modules
-from tinygrad_edu.nn.parameter import Parameter
+from tinygrad_edu.nn.modules.support.state import HasState
+from tinygrad_edu.nn.parameter import Buffer, Parameter
 from tinygrad_edu.ops.creation import zeros
 from tinygrad_edu.tensor import Tensor
 
@@ -30,8 +35,11 @@ __all__ = ["Module"]
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
-class Module:
-    """Subclass this, make the layers in `__init__`, and write `forward`. Then call the module like a function."""
+class Module(HasState):
+    """Subclass this, make the layers in `__init__`, and write `forward`. Then call the module like a function.
+
+    `state_dict`, `load_state_dict` and the hooks are inherited, from `support/state.py` and `support/hooks.py`.
+    """
 
     training: bool
     _parameters: Registry
@@ -39,11 +47,10 @@ class Module:
     _modules: Registry
     _non_persistent_buffers_set: set[str]
     _plain_containers: dict[str, Source]  # attributes that may hide layers, and are yet to be searched
-    _hooks: ModuleHooks | None
 
     def __init__(self) -> None:
         vars(self).update({name: Registry(self) for name in _REGISTRIES})
-        vars(self).update(training=True, _non_persistent_buffers_set=set(), _plain_containers={}, _hooks=None)
+        vars(self).update(training=True, _non_persistent_buffers_set=set(), _plain_containers={})
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """The computation that calling the module performs."""
@@ -57,9 +64,9 @@ class Module:
         try:
             if self._plain_containers:
                 look_for_unregistered(self, running_modules()[0], self._plain_containers)
-            if self._hooks is None:
+            if not self._has_hook_tables:
                 return self.forward(*args, **kwargs)
-            return self._hooks.call(self, args, kwargs)
+            return call_with_hooks(self, args, kwargs)
         except (RuntimeError, IndexError, ValueError) as error:
             add_layer_path(error)
             raise
@@ -77,10 +84,15 @@ class Module:
             object.__setattr__(self, name, value)
         elif name in _REGISTRIES:
             getattr(self, name).replace(value)
+        elif name in TABLES:
+            vars(self).update({name: value, "_has_hook_tables": True})
         elif isinstance(value, Parameter) or (name in self._parameters):
             self._take_over(name, value, Parameter, self._parameters)
         elif isinstance(value, Module) or name in self._modules:
             self._take_over(name, value, Module, self._modules)
+        elif isinstance(value, Buffer):
+            self._take_over(name, value, Tensor, self._buffers)
+            self.register_buffer(name, value, value.persistent)
         elif name in self._buffers:
             self._take_over(name, value, Tensor, self._buffers)
         else:
@@ -100,7 +112,7 @@ class Module:
             if other is not registry and name in other:
                 del other[name]
                 self._non_persistent_buffers_set.discard(name)
-        registry[name] = value
+        registry[name] = vars(self)[name] = value
 
     def __delattr__(self, name: str) -> None:
         for registry in (self._parameters, self._buffers, self._modules):
@@ -113,6 +125,13 @@ class Module:
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hasattr(
+            cls, "__getattr__"
+        ):  # it will call ours, which until now would only have slowed every layer
+            Module.__getattr__ = registered_member  # type: ignore[method-assign]
 
     def _register(self, name: str, value: Any, kind: builtins.type, registry_name: str) -> None:
         if registry_name not in vars(self):
@@ -148,7 +167,18 @@ class Module:
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """Also takes the state of a module that PyTorch pickled, or an earlier release."""
+        state = {"_non_persistent_buffers_set": set(), "_plain_containers": {}} | state
+        if hasattr(state.get("_hooks"), "as_tables"):
+            state |= state.pop("_hooks").as_tables()
+        state = {
+            name: value
+            for name, value in state.items()
+            if name != "_has_hook_tables" and (name not in TABLES or value)
+        }
         vars(self).update(state | {name: Registry(self, state[name]) for name in _REGISTRIES})
+        if not TABLES.isdisjoint(state):
+            self._has_hook_tables = True
 
     # ---- Walking the tree
 
@@ -221,6 +251,13 @@ class Module:
 
     get_parameter = get_buffer = get_submodule
 
+    def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
+        """Put a module at a dotted path. With `strict`, one must be there already."""
+        path, _, name = target.rpartition(".")
+        if strict:
+            self.get_submodule(target)
+        setattr(self.get_submodule(path), name, module)
+
     def apply(self, fn: Callable[[Any], Any]) -> Self:
         """Call `fn` on every module below this one, and then on this one."""
         for child in self.children():
@@ -255,20 +292,26 @@ class Module:
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Convert the floating-point parameters and buffers to a dtype. The only device is the CPU."""
+        if "meta" in map(str, (*args, *kwargs.values())):  # a model whose own values will not be used
+            return self
         # Converting an empty bool tensor shows which dtype, if any, the arguments ask for.
         dtype = zeros(0, dtype=dtypes.bool_).to(*args, **kwargs).dtype
         if dtype is dtypes.bool_:
-            return self
+            return self._apply(lambda x: x)
         if not dtype.is_floating_point:
             raise TypeError(f"nn.Module.to only accepts floating point dtypes, but got {dtype}")
-        for module in self.modules():
-            for name, buffer in list(module._buffers.items()):
-                if buffer is not None and buffer.is_floating_point():
-                    module._buffers[name] = buffer.to(dtype)
-        for parameter in self.parameters():
-            if parameter.is_floating_point() and parameter.dtype is not dtype:
-                parameter.data = parameter.detach().to(dtype)
-                parameter._grad = None if parameter._grad is None else parameter._grad.to(dtype)
+        return self._apply(lambda x: x.to(dtype) if x.is_floating_point() else x)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Replace each tensor by `fn` of it. A parameter stays the same object, since an optimizer may hold it."""
+        for child in self.children() if recurse else ():
+            child._apply(fn)
+        for parameter in filter(is_tensor, self._parameters.values()):
+            with no_grad():
+                if (converted := fn(parameter)) is not parameter:
+                    parameter.data = converted
+                    parameter._grad = None if parameter._grad is None else fn(parameter._grad)
+        self._buffers.update({name: fn(x) for name, x in self._buffers.items() if x is not None})
         return self
 
     def type(self, dst_type: Any) -> Self:
@@ -297,59 +340,6 @@ class Module:
     def cuda(self, device: Any = None) -> Self:
         """Fails, since there is only the CPU."""
         return self.to("cuda")
-
-    # ---- Saving and loading
-
-    def state_dict(
-        self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
-    ) -> dict[str, Tensor]:
-        """The parameters and buffers by name. They share the module's memory: deepcopy them for a snapshot."""
-        state: dict[str, Tensor] = OrderedDict() if destination is None else destination
-        for name, tensor in (*self._parameters.items(), *self._buffers.items()):
-            if tensor is not None and name not in self._non_persistent_buffers_set:
-                state[prefix + name] = tensor if keep_vars else wrap(exposed(tensor), tensor._storage)
-        for name, child in self._modules.items():
-            if child is not None:
-                child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        return state
-
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> LoadReport:
-        """Copy saved values into the parameters and buffers. If anything does not fit, nothing is changed."""
-        if assign:
-            raise NotImplementedError(
-                "load_state_dict(assign=True) is not supported. Leave it out to copy the values."
-            )
-        return load_into(Module.state_dict(self, keep_vars=True), state_dict, strict, type(self).__name__)
-
-    # ---- Hooks
-
-    def _add_hook(
-        self, kind: str, hook: Any, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        self._hooks = self._hooks or ModuleHooks()
-        return self._hooks.add(kind, hook, prepend, with_kwargs)
-
-    def register_forward_pre_hook(
-        self, hook: Any, *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args)` before `forward`. What it returns replaces the arguments."""
-        return self._add_hook("before", hook, prepend, with_kwargs)
-
-    def register_forward_hook(
-        self, hook: Any, *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args, output)` after `forward`. What it returns replaces the output."""
-        if always_call:
-            raise NotImplementedError("register_forward_hook(always_call=True) is not supported")
-        return self._add_hook("after", hook, prepend, with_kwargs)
-
-    def register_full_backward_hook(self, hook: Any, prepend: bool = False) -> RemovableHandle:
-        """Call `hook(module, grad_input, grad_output)` in the backward pass. What it returns replaces grad_input."""
-        return self._add_hook("backward", hook, prepend)
-
-    register_backward_hook = register_full_backward_hook
 
     # ---- Printing
 

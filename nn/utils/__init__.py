@@ -1,15 +1,25 @@
-"""Helpers for training: clipping gradients, and batching sequences."""
+"""Helpers for training: clipping gradients, batching sequences, pruning and parametrizing."""
 
-from tinygrad_edu.nn.utils import rnn
+from tinygrad_edu.nn.utils import parametrizations, parametrize, prune, rnn
 from tinygrad_edu.nn.utils.clip_grad import clip_grad_norm, clip_grad_norm_, clip_grad_value_
 from tinygrad_edu.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
-from tinygrad_edu.nn.utils.reparametrize import spectral_norm, weight_norm
+from tinygrad_edu.nn.utils.reparametrize import (
+    remove_spectral_norm,
+    remove_weight_norm,
+    spectral_norm,
+    weight_norm,
+)
 
 __all__ = [
     "clip_grad_norm",
     "clip_grad_norm_",
     "clip_grad_value_",
     "parameters_to_vector",
+    "parametrizations",
+    "parametrize",
+    "prune",
+    "remove_spectral_norm",
+    "remove_weight_norm",
     "rnn",
     "spectral_norm",
     "vector_to_parameters",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tinygrad_edu.ops.creation import arange, as_tensor
 from tinygrad_edu.tensor import Tensor
@@ -33,13 +33,24 @@ def pad_sequence(
     return out
 
 
-class PackedSequence(NamedTuple):
-    """Sequences without their padding: step by step, the elements of those that have not yet ended."""
-
+class _Packed(NamedTuple):
     data: Tensor
     batch_sizes: Tensor
-    sorted_indices: Tensor | None = None
-    unsorted_indices: Tensor | None = None
+    sorted_indices: Tensor | None
+    unsorted_indices: Tensor | None
+
+
+class PackedSequence(_Packed):
+    """Sequences without their padding: step by step, the elements of those that have not yet ended."""
+
+    def __new__(
+        cls, data: Any, batch_sizes: Any = None, sorted_indices: Any = None, unsorted_indices: Any = None
+    ) -> Self:
+        if batch_sizes is None:
+            data, batch_sizes = data
+        if unsorted_indices is None and sorted_indices is not None:
+            unsorted_indices = sorted_indices.argsort()
+        return super().__new__(cls, data, batch_sizes, sorted_indices, unsorted_indices)
 
     def stretches(self) -> list[Tensor]:
         """The data as tensors of shape (steps, batch, ...), one for each run of steps with the same batch size."""
@@ -68,9 +79,7 @@ def pack_padded_sequence(
             "`lengths` must be sorted in decreasing order. Otherwise pass enforce_sorted=False."
         )
     present = arange(counts[0]).unsqueeze(1) < counts
-    return PackedSequence(
-        x[: len(present)][present], present.sum(1), order, None if order is None else order.argsort()
-    )
+    return PackedSequence(x[: len(present)][present], present.sum(1), order)
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
@@ -93,3 +102,14 @@ def pad_packed_sequence(
     out[: len(present)][present] = data
     out, lengths = (out, present.sum(0)) if order is None else (out[:, order], present.sum(0)[order])
     return out.transpose(0, 1) if batch_first else out, lengths
+
+
+def unpad_sequence(padded_sequences: Tensor, lengths: Tensor, batch_first: bool = False) -> list[Tensor]:
+    """The sequences of a padded batch, each cut to its length."""
+    rows = padded_sequences if batch_first else padded_sequences.transpose(0, 1)
+    return [row[:length] for row, length in zip(rows, as_tensor(lengths).tolist(), strict=True)]
+
+
+def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
+    """The list that was packed."""
+    return unpad_sequence(*pad_packed_sequence(packed_sequences))

@@ -43,6 +43,7 @@ def test_listed_names_exist_and_missing_names_do_not():
 
 
 def test_all_the_names_are_pytorchs(torch):
+    importlib.import_module("torch.nn.utils.prune")  # which PyTorch does not import by itself
     listed = names("What is supported") + names("Accepted, with no effect") + names("Not provided")
     assert [name for name in listed if not exists("torch", name)] == []
 

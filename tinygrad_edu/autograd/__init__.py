@@ -16,12 +16,12 @@ from tinygrad_edu.autograd.mode import (
 )
 from tinygrad_edu.autograd.op import Op, seams
 from tinygrad_edu.autograd.passes import backward_all as backward, grad
-from tinygrad_edu.autograd.support import door, node_names, own_ops, traced
+from tinygrad_edu.autograd.support import door, node_extras, node_names, own_ops, traced
 from tinygrad_edu.kernels import sum_along
 
 # What the library puts in the seams of `op.py`.
 seams.forward, seams.call, seams.sum = door.run_forward, traced.call, sum_along
-seams.name, seams.next_functions = node_names.pytorch_name, node_names.next_functions
+seams.name, seams.next_functions = node_names.pytorch_name, node_extras.next_functions
 door.registered.run_own_op = own_ops.run_forward
 
 __all__ = [

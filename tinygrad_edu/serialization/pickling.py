@@ -12,7 +12,7 @@ import numpy as np
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.devices import device
-from tinygrad_edu.nn.parameter import Parameter
+from tinygrad_edu.nn.parameter import Buffer, Parameter
 from tinygrad_edu.serialization.memory import Place, pack
 from tinygrad_edu.serialization.tensors import KINDS
 from tinygrad_edu.size import Size
@@ -133,6 +133,7 @@ _REBUILD_TENSOR = _name("torch._utils._rebuild_tensor_v2")
 _NO_HOOKS = _name("collections.OrderedDict") + pickle.EMPTY_TUPLE + pickle.REDUCE
 _OURS: dict[type, Any] = {
     Tensor: _PyTorchNames._tensor,
+    Buffer: _PyTorchNames._tensor,
     Parameter: _PyTorchNames._tensor,
     np.ndarray: _PyTorchNames._raw_array,
     Size: lambda pickler, size: pickler._call("torch.Size", tuple(size)),

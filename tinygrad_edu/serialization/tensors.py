@@ -14,7 +14,7 @@ from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.door import share, wrap
 from tinygrad_edu.autograd.support.storage import Storage
 from tinygrad_edu.devices import device
-from tinygrad_edu.nn.parameter import Parameter
+from tinygrad_edu.nn.parameter import Parameter, share_values
 from tinygrad_edu.serialization.damage import Damage, Refusal
 from tinygrad_edu.size import Size
 from tinygrad_edu.tensor import Tensor
@@ -119,7 +119,7 @@ class EarlyTensor(Tensor):
     def __setstate__(self, state: Any) -> None:
         source, requires_grad = (rebuild_tensor(*state), False) if len(state) == 4 else (state[0], state[3])
         self.__class__ = self.becomes
-        Parameter.__init__(self, source, bool(requires_grad))  # type: ignore[arg-type]
+        share_values(self, source, bool(requires_grad))
 
 
 class EarlyParameter(EarlyTensor):

@@ -27,7 +27,7 @@ class _InstanceNorm(_BatchNorm):
         super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
 
     def forward(self, input: Tensor) -> Tensor:
-        self._check_rank(input)
+        self._check_input_dim(input)
         batch = input if input.ndim == self.ranks[-1] else input.unsqueeze(0)
         if self.affine and batch.shape[1] != self.num_features:
             raise ValueError(f"expected {self.num_features} channels, but got a shape of {list(input.shape)}")

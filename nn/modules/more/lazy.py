@@ -119,7 +119,7 @@ class LazyConv2d(_LazyConv, Conv2d):
 
 class _LazyBatchNorm(_Lazy):
     def _fit(self, input: Tensor) -> tuple[int, ...]:
-        self._check_rank(input)
+        self._check_input_dim(input)
         self.num_features = input.shape[1]
         return (self.num_features,)
 

@@ -28,6 +28,9 @@ class Registry(OrderedDict[str, Any]):
             vars(self._module()).pop(name, None)
         return super().pop(name, *default)
 
+    def clear(self) -> None:
+        self.replace({})
+
     def copy(self) -> Any:
         return OrderedDict(self)
 
@@ -43,3 +46,11 @@ class Registry(OrderedDict[str, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def registered_member(module: Any, name: str) -> Any:
+    """What PyTorch's `Module.__getattr__` gives: a parameter, buffer or child module."""
+    for registry in ("_parameters", "_buffers", "_modules"):
+        if name in vars(module).get(registry, ()):
+            return vars(module)[registry][name]
+    raise AttributeError(f"{type(module).__name__!r} object has no attribute {name!r}")

@@ -52,13 +52,19 @@ def around_backward(
     suspect = saved and clock.last_write > node.number and written_since(node.number, node.storages)
     if saved is None or suspect or create_graph:
         saved = saved_values(node, create_graph)  # raises if they have been freed or overwritten
-    if node.careful and own_ops.is_own(node):
-        derivative = own_ops.guarded(node, caller)
-    elif node.careful and isinstance(node, own_ops.RunsUsersCode):
-        derivative = functools.partial(caller.run, derivative)
-    elif create_graph:
-        derivative = recomputed(node, saved).backward
+    if node.careful or create_graph:
+        derivative = _derivative(node, saved, caller, create_graph)
+        if node.hooks and node.hooks.after and run_hooks:
+            derivative = functools.partial(node.hooks.after, caller, node, derivative)
     return _watched(node, grad, derivative) if watchers or door.onlookers else derivative, grad, saved
+
+
+def _derivative(node: Op, saved: Any, caller: contextvars.Context, create_graph: bool) -> Derivative:
+    if own_ops.is_own(node):
+        return own_ops.guarded(node, caller)
+    if isinstance(node, own_ops.RunsUsersCode):
+        return functools.partial(caller.run, node.backward)
+    return recomputed(node, saved).backward if create_graph else node.backward
 
 
 def _nothing(grad: Array) -> None:

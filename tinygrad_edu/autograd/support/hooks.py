@@ -22,13 +22,18 @@ if TYPE_CHECKING:
 class RemovableHandle:
     """Returned when a hook is registered. `remove()` takes the hook off again."""
 
-    def __init__(self, hooks: dict[int, Any], hook: Any) -> None:
-        self._hooks, self.id = hooks, tick()
-        hooks[self.id] = hook
+    _also: Any = ()  # other dicts that have an entry under the same id
+
+    def __init__(self, hooks: dict[int, Any], hook: Any = None, *, extra_dict: Any = ()) -> None:
+        self._hooks, self.id = hooks, max(tick(), max(hooks, default=0) + 1)  # some may have been unpickled
+        self._also = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or ()
+        if hook is not None:
+            hooks[self.id] = hook
 
     def remove(self) -> None:
         """Stop calling the hook."""
-        self._hooks.pop(self.id, None)
+        for table in (self._hooks, *self._also):
+            table.pop(self.id, None)
 
     def __enter__(self) -> RemovableHandle:
         return self
@@ -39,6 +44,8 @@ class RemovableHandle:
 
 class Hooks:
     """Who wants to see a node's gradient before its `backward` does."""
+
+    after: Any = None  # runs the derivative and then the hooks on its result; see node_extras.py
 
     def __init__(self, node: Op) -> None:
         self.dtype = node.dtype

@@ -1,4 +1,4 @@
-"""The names that PyTorch prints for graph nodes, as in `grad_fn=<AddmmBackward0>`."""
+"""PyTorch's names for graph nodes, as in `grad_fn=<AddmmBackward0>`, and for their parents and saved values."""
 
 from __future__ import annotations
 
@@ -34,6 +34,15 @@ _NAMES = {
     "Det": "LinalgDetBackward0",
     "LogAbsDet": "LinalgSlogdetBackward0",
 }
+_NO_EDGE = ("labels", "indices", "index", "condition", "mask")
+_SAVED_BY_OPERAND = {"labels": "target", "low": "min", "high": "max", "gamma": "weight"}
+_SAVED_BY_OPERAND |= {name: name for name in ("target", "indices", "index", "condition", "mask")}
+_SAVED_BY_KIND = {
+    **dict.fromkeys(("Pow", "TensorPow"), ("self", "exponent")),
+    **dict.fromkeys(("MatMul", "Linear"), ("self", "mat2")),
+    **dict.fromkeys(("Convolution", "TransposedConvolution", "BatchNorm", "LayerNorm"), ("input", "weight")),
+    "MatVec": ("self", "vec"),
+}
 _INDEX_PARTS = {type(None): "Unsqueeze", type(...): "Alias", slice: "Slice"}
 
 
@@ -45,6 +54,8 @@ def pytorch_name(node: Any) -> str:
         kind = _INDEX_PARTS.get(type(parts[-1]), "Select")
     elif hasattr(node, "own_state"):
         return f"{kind}Backward0"
+    elif kind == "FunctionOutput":
+        return pytorch_name(node.parents[0])
     elif kind == "MatVec":
         kind = "Dot" if not node.shape else "Mv" if len(node.shape) == 1 else "UnsafeView"
     elif kind == "Linear" and node.storages[2] is not None:
@@ -54,13 +65,41 @@ def pytorch_name(node: Any) -> str:
     return getattr(node, "label", None) or _NAMES.get(kind, f"{kind}Backward0")
 
 
-def next_functions(node: Any) -> tuple[tuple[Any, int], ...]:
-    """A node's parents, in the form and the order that PyTorch gives them."""
-    parents = node.parents
-    if type(node).__name__ == "Linear" and not hasattr(node, "own_state"):
-        x, weight, bias = parents
-        parents = (x, weight) if node.storages[2] is None else (bias, x, weight)
-    return tuple((parent, 0) for parent in parents)
+def library_kind(node: Any) -> str:
+    """The name of the node's class, if it is one of ours. A learner's op may have the same name."""
+    return "" if node is None or hasattr(node, "own_state") else type(node).__name__
+
+
+def _operand_names(node: Any) -> list[str]:
+    code = type(node).forward.__code__
+    return [*code.co_varnames[1 : code.co_argcount], *[""] * len(node.parents)]
+
+
+def operand_order(node: Any) -> list[int]:
+    """The positions of the operands that PyTorch's node has an edge for, in its order."""
+    kind, positions = library_kind(node), range(len(node.parents))
+    if kind == "Linear":
+        return [0, 1] if node.storages[2] is None else [2, 0, 1]
+    if kind in ("Add", "Mul", "Div", "Sub") and node.storages[0] is None:  # `3 * w` is `w * 3`
+        return [1] if kind == "Sub" else [1, 0]
+    if not kind or kind in ("Add", "Mul", "Div", "Sub") or "Convolution" in kind or kind.endswith("Norm"):
+        return list(positions)
+    names = _operand_names(node)
+    return [i for i in positions if node.parents[i] or (node.storages[i] and names[i] not in _NO_EDGE)]
+
+
+def saved_names(node: Any) -> dict[str, int]:
+    """For each of PyTorch's names, as in `_saved_self`, where that value is in `node.saved`."""
+    kind, operands = library_kind(node), _operand_names(node)
+    names = [*_SAVED_BY_KIND.get(kind, ("self", "other")), *operands[2:]]
+    if kind in ("Add", "Mul") and node.storages[0] is None:
+        names[:2] = "other", "self"
+    elif kind == "Linear" and node.storages[2] is not None:
+        names[0] = "mat1"
+    return {
+        "result" if position == -1 else _SAVED_BY_OPERAND.get(operands[position], names[position]): index
+        for index, position in enumerate(node.saves)
+    }
 
 
 def named(label: str, result: Tensor) -> Tensor:
