@@ -20,7 +20,7 @@ LAYERS = [
     "tensor mistakes",
     "nn optim utils distributions serialization",
     "data training plots vision debug capturing exercises compat rl",
-    "zoo",
+    "zoo site",
 ]
 LAYER_OF = {f"tinygrad_edu.{part}": level for level, parts in enumerate(LAYERS) for part in parts.split()}
 ASSEMBLERS = {"tinygrad_edu", "tinygrad_edu.__main__"}  # these reach up, to put the public names together

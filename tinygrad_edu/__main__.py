@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": ("tinygrad_edu.training.compare", "set finished runs side by side"),
     "run": ("tinygrad_edu.compat.launcher", "run a PyTorch script on tinygrad_edu"),
     "exercises": ("tinygrad_edu.exercises.command", "write or grade the exercises"),
+    "site": ("tinygrad_edu.site.command", "write the playground and the course as a static site"),
 }
 USAGE = "usage: python -m tinygrad_edu COMMAND [--help]\n\n" + "\n".join(
     f"  {name:11}{purpose}" for name, (_, purpose) in COMMANDS.items()

@@ -1,0 +1,74 @@
+// Python runs here, away from the page, so that Stop can end any program by ending the worker.
+import { loadPyodide } from "./python/start.mjs";
+
+const MOST_HELD = 200_000; // characters of output that wait for their turn
+const BURST = 2_000; // messages that may go at once. After that, the page gets 20 a second
+
+// A program from a link can reach this worker's globals. Leave it no way to the student's stored notebooks.
+for (const name of ["indexedDB", "caches", "Worker", "BroadcastChannel"]) {
+  for (let owner = self; owner; owner = Object.getPrototypeOf(owner)) delete owner[name];
+}
+
+let held = "";
+let allowance = BURST;
+let lastSent = 0;
+
+function flush() {
+  if (held) postMessage({ kind: "text", text: held });
+  held = "";
+  lastSent = performance.now();
+}
+
+function send(message) {
+  flush();
+  postMessage(message);
+}
+
+function stream() {
+  const decoder = new TextDecoder();
+  return {
+    write(bytes) {
+      held += decoder.decode(bytes, { stream: true });
+      if (held.length > 2 * MOST_HELD) held = held.slice(-MOST_HELD);
+      if (allowance-- > 0 || performance.now() - lastSent > 50) flush();
+      return bytes.length;
+    },
+  };
+}
+
+async function start() {
+  const plainFetch = fetch;
+  let bytes = 0;
+  const count = (chunk) => postMessage({ kind: "progress", bytes: (bytes += chunk.length) });
+  const fail = (error) => send({ kind: "crash", text: String(error) });
+  self.fetch = async (url, options) => {
+    // Pyodide only logs a file that does not arrive, and may then wait for ever.
+    const response = await plainFetch(url, options).catch(fail);
+    if (!response.ok) fail(`${response.url} gave status ${response.status}`);
+    response.clone().body.pipeTo(new WritableStream({ write: count })).catch(fail);
+    return response;
+  };
+  const pyodide = await loadPyodide();
+  self.fetch = plainFetch;
+  pyodide.setStdout(stream());
+  pyodide.setStderr(stream());
+  pyodide.setStdin({ stdin: () => null });
+  pyodide.runPython("import sys; sys.stdout.reconfigure(line_buffering=True)");
+  return pyodide;
+}
+
+try {
+  const pyodide = await start();
+  for (;;) {
+    const playground = pyodide.pyimport("tinygrad_edu.site.playground");
+    send({ kind: "ready" });
+    const { data: code } = await new Promise((resolve) => (self.onmessage = resolve));
+    allowance = BURST;
+    playground.run(code, send);
+    send({ kind: "done" });
+    playground.forget();
+    playground.destroy();
+  }
+} catch (error) {
+  send({ kind: "crash", text: String(error) });
+}
