@@ -8,7 +8,7 @@ from tinygrad_edu import nn, optim
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.nn.functional import mse_loss
 from tinygrad_edu.optim import lr_scheduler
-from tinygrad_edu.training import Batches, DivergenceError, evaluate, fit, one_cycle, predict, resuming
+from tinygrad_edu.training import Batches, DivergenceError, Loop, evaluate, fit, one_cycle, predict, resuming
 from tinygrad_edu.utils.data import DataLoader, TensorDataset
 
 X = np.random.default_rng(0).normal(size=(40, 3))
@@ -203,3 +203,110 @@ def test_a_foreign_checkpoint_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="not a checkpoint of this model"):
         fit(*linear(), (X, Y), epochs=1, checkpoint=tmp_path / "state")
     assert list(te.load(tmp_path / "state")) == ["weight"]
+
+
+class Rows:
+    def __init__(self, rows):
+        self.rows = rows
+
+    def __len__(self):
+        return len(self.rows)
+
+    def __getitem__(self, index):
+        return tuple(part[self.rows[index]] for part in tensors())
+
+
+def run_with(
+    path, lr=0.1, kind=optim.SGD, act=nn.Tanh, loss=mse_loss, data=(X, Y), seed=0, decay=0.9, **options
+):
+    te.manual_seed(seed)
+    model = nn.Sequential(nn.Linear(3, 2), act(), nn.Linear(2, 1))
+    optimizer = kind(model.parameters(), lr)
+    options = {"epochs": 2, "scheduler": lr_scheduler.ExponentialLR(optimizer, decay), **options}
+    return fit(model, loss, optimizer, data, checkpoint=path, progress=False, **options)
+
+
+def weighted(factor):
+    return lambda outputs, targets: factor * mse_loss(outputs, targets)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "name"),
+    [
+        ({}, {"data": (X, -Y)}, "the training data"),
+        ({"data": DataLoader(Rows([0, 1]))}, {"data": DataLoader(Rows([0, 2]))}, "the training data"),
+        (
+            {"data": DataLoader(Rows([0, 1, 2]), sampler=[0, 1])},
+            {"data": DataLoader(Rows([0, 1, 2]), sampler=[0, 2])},
+            "the training data",
+        ),
+        ({}, {"validation": (X, Y)}, "the validation data"),
+        ({}, {"act": nn.ReLU}, "the model"),
+        ({"act": lambda: nn.Dropout(0.1)}, {"act": lambda: nn.Dropout(0.2)}, "the model"),
+        ({}, {"loss": nn.functional.l1_loss}, "the loss"),
+        ({"loss": nn.HuberLoss(delta=1.0)}, {"loss": nn.HuberLoss(delta=2.0)}, "the loss"),
+        ({"loss": weighted(0.5)}, {"loss": weighted(0.25)}, "the loss"),
+        ({}, {"lr": 0.01}, r"the optimizer's lr \(0.1 then, 0.01 now\)"),
+        ({}, {"kind": optim.Adam}, "SGD then, Adam now"),
+        ({}, {"decay": 0.5}, "the scheduler's gamma"),
+        ({}, {"batch_size": 8}, "the batch size"),
+        ({}, {"clip_norm": 1.0}, "clip_norm"),
+        ({}, {"patience": 1}, "patience"),
+        ({}, {"epochs": 1}, "epochs"),
+        ({}, {"seed": 1}, "the seed"),
+    ],
+)
+def test_a_checkpoint_of_another_training_is_refused_by_name(tmp_path, first, second, name):
+    history = run_with(tmp_path / "state", **first)
+    stored = (tmp_path / "state").read_bytes()
+    with pytest.raises(InputError, match=name):
+        run_with(tmp_path / "state", **second)
+    assert (tmp_path / "state").read_bytes() == stored
+    assert run_with(tmp_path / "state", **first) == history
+
+
+def test_more_epochs_go_on_from_a_checkpoint(tmp_path):
+    def loader():
+        return DataLoader(Rows(range(40)), 8, shuffle=True, generator=te.Generator().manual_seed(5))
+
+    run_with(tmp_path / "state", data=loader())
+    assert run_with(tmp_path / "state", data=loader(), epochs=4) == run_with(None, data=loader(), epochs=4)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda o: one_cycle(o, 9), lambda o: lr_scheduler.ReduceLROnPlateau(o, "max", patience=0)]
+)
+def test_a_notebook_may_call_fit_again_with_the_same_objects(tmp_path, make):
+    model, loss, optimizer = linear()
+    options = {"scheduler": make(optimizer), "checkpoint": tmp_path / "state", "progress": False}
+    fit(model, loss, optimizer, (X, Y), epochs=3, **options)
+    assert fit(model, loss, optimizer, (X, Y), epochs=5, **options).epochs == 5
+
+
+def test_a_checkpoint_of_the_first_release_opens(tmp_path, capsys):
+    run_with(path := tmp_path / "state")
+    state = te.load(path)
+    del state["identity"], state["seed"], state["progress"]["history"]["curves"]
+    te.save(state, path)
+    with pytest.raises(InputError, match="lr"):
+        run_with(path, lr=0.5)
+    assert run_with(path, epochs=3) == run_with(None, epochs=3)
+    assert "too old to say which data" in capsys.readouterr().err
+
+
+def test_a_checkpoint_in_use_is_refused(tmp_path):
+    with pytest.raises(InputError, match="still going"):
+        run_with(tmp_path / "state", stop=lambda _: run_with(tmp_path / "state"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_loop_of_ones_own_takes_the_steps_of_fit():
+    model, loss, optimizer = linear()
+    with Loop(model, optimizer, [tensors()], 3, loss=loss, validation=[tensors()], progress=False) as loop:
+        for x, y in loop:
+            optimizer.zero_grad()
+            value = loss(model(x), y)
+            value.backward()
+            optimizer.step()
+            loop.add(value)
+    assert loop.history == fit(*linear(), (X, Y), epochs=3, validation=(X, Y), progress=False)

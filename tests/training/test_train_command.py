@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -179,6 +180,58 @@ def test_sigterm_saves_as_ctrl_c_does(monkeypatch):
     assert main(["train", "--resume", "broken", "--no-plots"]) == 0
     train(*TINY)
     assert weights("broken") == weights("out")
+
+
+def test_a_run_that_is_going_cannot_be_resumed(monkeypatch, capsys, ctrl_c):
+    interrupt(monkeypatch, TINY, at_step=1)
+    with Run("rnn", {}, out="broken", resume=True) as run:
+        refused(capsys, ["train", "--resume", "broken"], "still going")
+        assert run.checkpoint.exists()
+
+
+def test_an_interrupt_before_the_checkpoint_is_read_keeps_the_weights(monkeypatch, ctrl_c):
+    interrupt(monkeypatch, TINY, at_step=1)
+    before = weights("broken")
+    monkeypatch.setattr(optim.AdamW, "__init__", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    assert main(["train", "--resume", "broken"]) == 130
+    assert weights("broken") == before
+
+
+def test_no_resume_is_offered_without_a_checkpoint(monkeypatch, capsys, ctrl_c):
+    monkeypatch.setattr(datasets, "images", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert main(["train", *TINY, "--out", "out"]) == 130
+    assert main(["train", *TINY, "--out", "out"]) == 2
+    assert "resume" not in capsys.readouterr().err
+
+
+def test_a_plot_that_cannot_be_written_loses_nothing(capsys):
+    pytest.importorskip("matplotlib")
+    Path("out/loss.png").mkdir(parents=True)
+    assert main(["train", *TINY, "--out", "out"]) == 0
+    assert "loss.png was not drawn" in capsys.readouterr().err and Path("out/confusion.png").is_file()
+    assert json.loads(Path("out/run.json").read_bytes())["metrics"] and weights("out")
+
+
+def test_bars_obey_tqdm_disable_and_need_no_thread(tmp_path):
+    program = (
+        "import threading; threading.Thread.start = None; from tinygrad_edu.progress import progress_bar; "
+        "list(progress_bar(range(3), shown=True))"
+    )
+    for setting, shows in ({"TQDM_DISABLE": "1"}, False), ({}, True):
+        environment = {k: v for k, v in os.environ.items() if k != "TQDM_DISABLE"} | setting
+        command = [sys.executable, "-W", "error", "-c", program]
+        done = subprocess.run(command, capture_output=True, env=environment, cwd=Path(te.__file__).parents[1])
+        assert done.returncode == 0 and bool(done.stderr) == shows
+
+
+def test_compare_goes_on_past_a_damaged_record(capsys):
+    for score in range(3):
+        with Run("mine", {}) as run:
+            run.finish({"score": score})
+    Path("runs/mine-2/run.json").write_text("{")
+    assert main(["compare"]) == 0
+    shown = capsys.readouterr()
+    assert shown.out.splitlines()[-1].split() == ["score", "0", "2"] and "mine-2" in shown.err
 
 
 def test_resuming_refuses_any_change_and_loses_nothing(idx_folder, monkeypatch, capsys, ctrl_c):

@@ -45,6 +45,7 @@ class Batches:
         if batch_size is not None and batch_size < 1:
             raise InputError(f"batch_size must be at least 1, not {batch_size}.")
         self.rows, self.shuffle, self.prepare = lengths[0], shuffle, prepare
+        self.batch_size = batch_size
         self.count = math.ceil(self.rows / (batch_size or self.rows))
 
     def __len__(self) -> int:

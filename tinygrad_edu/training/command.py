@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,11 +20,11 @@ from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.training.catalog import MODELS, model_file
 from tinygrad_edu.training.display import show
 from tinygrad_edu.training.interrupts import Terminated
-from tinygrad_edu.training.options import add_options, flag, make_settings, option
-from tinygrad_edu.training.record import Run, plain, read_record, run_folder
+from tinygrad_edu.training.options import add_options, flag, make_settings, option, refuse_idle_options
+from tinygrad_edu.training.record import WEIGHTS, Run, plain, read_record, run_folder
 
 PROGRAM = "python -m tinygrad_edu train"
-NOT_RESUMABLE = ("kmeans", "gan", "dqn", "ddpg")  # they do not train through `fit`
+NOT_RESUMABLE = ("kmeans", "dqn", "ddpg")  # they keep no checkpoint
 
 
 @dataclasses.dataclass
@@ -37,6 +40,7 @@ class Common:
 def main(argv: Sequence[str]) -> int:
     """Train the model that the arguments name, and print its metrics."""
     name, given = _parse(list(argv))
+    refuse_idle_options(model_file(name).Settings, given if "resume" not in given else {})
     if "resume" in given:
         record = read_record(given["resume"])
         given = _resumed_options(name, given, record)
@@ -57,8 +61,7 @@ def main(argv: Sequence[str]) -> int:
         with run:
             run.finish(model.train(settings, run))
     except KeyboardInterrupt as interrupt:
-        advice = "" if name in NOT_RESUMABLE else f' To go on: {PROGRAM} {name} --resume "{run.folder}"'
-        print(f"Interrupted. The progress is kept in {run.folder}.{advice}", file=sys.stderr)
+        print(f"Interrupted. {_what_is_kept(name, run)}", file=sys.stderr)
         return 143 if isinstance(interrupt, Terminated) else 130
     except MemoryError:
         raise InputError("There is not enough memory for this run. Use smaller sizes or less data.") from None
@@ -66,6 +69,15 @@ def main(argv: Sequence[str]) -> int:
         print(f"{key.replace('_', ' ')}: {show(value)}")
     print(f"saved in {show(run.folder)}")
     return 0
+
+
+def _what_is_kept(name: str, run: Run) -> str:
+    if run.checkpoint.exists() and name not in NOT_RESUMABLE:
+        folder = subprocess.list2cmdline([run.folder]) if os.name == "nt" else shlex.quote(str(run.folder))
+        return f"The progress is kept. To go on: {PROGRAM} {name} --resume {folder}"
+    if (run.folder / WEIGHTS).exists():
+        return f"The weights so far are kept in {run.folder}."
+    return "Nothing had been trained yet."
 
 
 def _parse(argv: list[str]) -> tuple[str, dict[str, Any]]:
@@ -114,9 +126,9 @@ def _resumed_options(name: str, given: dict[str, Any], record: dict[str, Any]) -
     if record["model"] != name:
         raise InputError(f"{folder} holds a run of {record['model']}, not of {name}.")
     if name in NOT_RESUMABLE:
-        raise InputError(
-            f"A run of {name} cannot be resumed: only the supervised models can. Start a new run."
-        )
+        raise InputError(f"A run of {name} keeps no checkpoint, and cannot be resumed. Start a new run.")
+    if record["status"] == "diverged":
+        raise InputError(f"The run in {folder} diverged, and would again. Start a new one with a lower --lr.")
     if given.get("out", folder).resolve() != folder.resolve():
         raise InputError("A resumed run stays in its folder. Leave out --out.")
     recorded = {**record["settings"], "seed": record["seed"]}

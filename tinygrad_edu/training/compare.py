@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from tinygrad_edu.training.record import RECORD, read_record
 
 def compare(paths: Sequence[str | os.PathLike[str]], everything: bool = False) -> str:
     """A table of the runs' metrics, under the settings in which they differ (or under `everything`)."""
-    records = [read_record(path) for path in paths]
+    paths, records = zip(*_readable(paths), strict=True)
     facts = [_facts(record) for record in records]
     rows = [["run", *(show(os.fspath(path)) for path in paths)]]
     rows += [row for row in _rows(facts) if everything or row[0] == "model" or len(set(row[1:])) > 1]
@@ -22,6 +23,21 @@ def compare(paths: Sequence[str | os.PathLike[str]], everything: bool = False) -
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _readable(paths: Sequence[str | os.PathLike[str]]) -> list[tuple[Any, dict[str, Any]]]:
+    """Each run with its record. One that cannot be read is named and left out, unless none can be."""
+    runs, problems = [], []
+    for path in paths:
+        try:
+            runs.append((path, read_record(path)))
+        except (InputError, OSError) as problem:
+            problems.append(str(problem))
+    if not runs:
+        raise InputError(" ".join(problems[:3]) or "Name at least one run.")
+    for words in problems:
+        print("Left out:", show(words), file=sys.stderr)
+    return runs
 
 
 def _facts(record: dict[str, Any]) -> dict[str, Any]:

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import copy
 import math
-import sys
-from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
-
-from tqdm import tqdm
 
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.tensor import Tensor
@@ -26,6 +22,9 @@ class History:
     learning_rate: list[float] = field(default_factory=list)
     best_epoch: int | None = None  # with early stopping, the epoch whose weights were kept, counted from 1
     stopped_early: bool = False
+    curves: dict[str, list[float]] = field(
+        default_factory=dict
+    )  # what `Loop.add` was given by name, each step
 
     @property
     def epochs(self) -> int:
@@ -61,13 +60,6 @@ class Progress:
     first_loss: float | None = None
     best_loss: float = math.inf
     best_weights: dict[str, Tensor] | None = None
-
-    def bar(self, epochs: int, batches: object, shown: bool) -> Any:
-        """A progress bar that counts steps, starting from here."""
-        total = epochs * len(batches) if isinstance(batches, Sized) else None
-        seconds = 0.1 if sys.stderr.isatty() else 2.0  # in a log, every redraw stays
-        hidden: dict[str, Any] = {} if shown else {"disable": True}  # left unsaid, TQDM_DISABLE decides
-        return tqdm(total=total, initial=self.total_steps, unit="step", mininterval=seconds, **hidden)
 
     def add_step(self, loss: float, rows: int, rate: float) -> None:
         """Count one batch."""

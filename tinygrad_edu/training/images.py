@@ -14,8 +14,9 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import metrics
 from tinygrad_edu.training.augment import jitter
 from tinygrad_edu.training.batches import Batches
+from tinygrad_edu.training.evaluation import Loss, predict
+from tinygrad_edu.training.fitting import fit, one_cycle
 from tinygrad_edu.training.history import History
-from tinygrad_edu.training.loop import Loss, fit, one_cycle, predict
 from tinygrad_edu.training.record import Run
 
 FEW_IMAGES = 10_000

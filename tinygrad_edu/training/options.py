@@ -27,10 +27,16 @@ def option(
     above: float | None = None,
     at_most: float | None = None,
     below: float | None = None,
+    needs: str | None = None,
 ) -> T:
-    """A field of a settings dataclass, with its line of help and the values that it allows."""
+    """A field of a settings dataclass, with its line of help and the values that it allows.
+
+    `needs` names another field, without which this one would have no effect.
+    """
     limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
-    return dataclasses.field(default=default, metadata={"help": help, "choices": choices, **limits})
+    return dataclasses.field(
+        default=default, metadata={"help": help, "choices": choices, "needs": needs, **limits}
+    )
 
 
 def add_options(parser: Any, settings: type[Any]) -> None:
@@ -68,6 +74,15 @@ def make_settings(settings: type[T], values: Mapping[str, Any]) -> T:
         # Paths are made absolute, so that a run can be resumed from another folder.
         chosen[field.name] = Path(value).absolute() if kind is Path else value
     return settings(**chosen)
+
+
+def refuse_idle_options(settings: type[Any], given: Mapping[str, Any]) -> None:
+    """Refuse an option that was given without the one that it needs."""
+    for field in dataclasses.fields(settings):
+        if field.name in given and (needs := field.metadata.get("needs")) and not given.get(needs):
+            raise InputError(
+                f"{flag(field.name)} has no effect without {flag(needs)}. Add that, or leave it out."
+            )
 
 
 def with_defaults(settings: Any, **defaults: Any) -> Any:

@@ -20,11 +20,12 @@ import numpy as np
 
 import tinygrad_edu
 from tinygrad_edu import plots
-from tinygrad_edu.errors import InputError
+from tinygrad_edu.errors import HOW_TO_UPGRADE, InputError
 from tinygrad_edu.extras import MissingExtraError
 from tinygrad_edu.files import write_text
 from tinygrad_edu.training.divergence import DivergenceError
 from tinygrad_edu.training.interrupts import Interrupts
+from tinygrad_edu.training.locks import sole_use
 
 FORMAT = 1
 RECORD, WEIGHTS, CHECKPOINT = "run.json", "weights.pt", "checkpoint.pt"
@@ -70,7 +71,6 @@ class Run:
         }
         self._model: Any = None
         self._resumed = resume
-        self._interrupts = Interrupts()
         self._made_folder = out is None or not Path(out).exists()
         if resume and out is not None:
             self.folder = Path(out)
@@ -79,6 +79,7 @@ class Run:
             self.folder = _new_folder(name) if out is None else _claim(Path(out))
             self._write()
         self.checkpoint = self.folder / CHECKPOINT  # for `fit`
+        self._first_checkpoint = self._stamp()
 
     def uses(self, *data: Any) -> None:
         """Record a hash of all the run's data, given as arrays or strings. Call it once, before training."""
@@ -99,7 +100,7 @@ class Run:
         self.record.update(facts)
 
     def plot(self, name: str, draw: Callable[..., Any], *args: Any, **options: Any) -> None:
-        """Save the figure `draw(*args, **options)` as NAME.png. Without matplotlib, say so once and go on."""
+        """Save the figure `draw(*args, **options)` as NAME.png. If that fails, say so and go on: the run matters more."""
         if self.draws_plots:
             try:
                 plots.save(draw(*args, **options), self.folder / f"{name}.png")
@@ -109,6 +110,8 @@ class Run:
                     "No plots were drawn, because matplotlib is missing: pip install matplotlib",
                     file=sys.stderr,
                 )
+            except Exception as error:
+                print(f"{name}.png was not drawn: {error}", file=sys.stderr)
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         """Save the weights and the metrics."""
@@ -117,14 +120,22 @@ class Run:
         self.checkpoint.unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
+        self._held = contextlib.ExitStack()
+        self._held.enter_context(sole_use(self.folder / RECORD))
+        self._held.enter_context(Interrupts())
         tinygrad_edu.manual_seed(self.seed)
-        self._interrupts.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._interrupts.__exit__()
-        if self.record["status"] == "finished":
-            return
+        with self._held:
+            if self.record["status"] != "finished":
+                self._end(error)
+        if self._made_folder and not (self.folder / RECORD).exists():
+            with contextlib.suppress(OSError):
+                self.folder.rmdir()
+
+    def _end(self, error: BaseException | None) -> None:
+        refused = isinstance(error, InputError | MemoryError)
         if error is None:
             self.finish({})
         elif isinstance(error, KeyboardInterrupt):
@@ -132,22 +143,25 @@ class Run:
         elif isinstance(error, DivergenceError):
             self.record.update(status="diverged", reason=str(error))
             self._write()
-        elif self._resumed or self.checkpoint.exists():
-            return  # the checkpoint has the progress
-        elif self._model is not None and not isinstance(error, InputError):
+        elif self._resumed and refused:
+            return  # the folder stays as it was
+        elif self._resumed or self.checkpoint.exists() or (self._model is not None and not refused):
             self._close("failed")
         else:  # nothing was trained, so leave the folder free for another try
             (self.folder / RECORD).unlink(missing_ok=True)
-            if self._made_folder:
-                with contextlib.suppress(OSError):
-                    self.folder.rmdir()
 
     def _close(self, status: str) -> None:
-        if self._model is not None:
+        # Until its loop has taken up the checkpoint, and so saves one, a resumed model may still be blank.
+        blank = status != "finished" and self._first_checkpoint and self._first_checkpoint == self._stamp()
+        if self._model is not None and not blank:
             weights = self._model if isinstance(self._model, Mapping) else self._model.state_dict()
             tinygrad_edu.save(weights, self.folder / WEIGHTS)
         self.record["status"] = status
         self._write()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        facts = self.checkpoint.stat() if self.checkpoint.exists() else None
+        return (facts.st_ino, facts.st_mtime_ns) if facts else None
 
     def _write(self) -> None:
         write_text(self.folder / RECORD, json.dumps(plain(self.record), indent=2) + "\n")
@@ -163,7 +177,7 @@ def _claim(folder: Path) -> Path:
             (folder / RECORD).touch(exist_ok=False)
             return folder
     raise InputError(
-        f"{folder} already holds a run, which is never overwritten. Choose another --out folder, or --resume it."
+        f"{folder} already holds a run, which is never overwritten. Choose another --out folder."
     )
 
 
@@ -191,7 +205,7 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
         if not isinstance(record, dict) or not isinstance(record.get(key), kind):
             raise InputError(f"{file} is not the record of a run: it has no valid {key!r}.")
         if record["format"] > FORMAT:
-            raise InputError(f"{file} was written by a newer tinygrad_edu. Upgrade to read it.")
+            raise InputError(f"{file} was written by a newer tinygrad_edu. {HOW_TO_UPGRADE}")
     return dict(record)
 
 
