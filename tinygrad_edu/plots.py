@@ -169,6 +169,40 @@ def samples(images: Any, columns: int = 10, title: str = "Samples") -> Figure:
     return figure
 
 
+def reverse_process(stages: Any, shown: int = 11) -> Figure:
+    """Images emerging from noise, one to a row. `stages` has shape (steps + 1, N, channels, height, width)."""
+    stages = _array(stages)
+    chosen = np.linspace(0, len(stages) - 1, min(shown, len(stages))).round().astype(int)
+    rows = stages[chosen].swapaxes(0, 1).reshape(-1, *stages.shape[2:])
+    figure = samples(rows, columns=len(chosen), title="The reverse process, from noise to an image")
+    axes = figure.axes[0]
+    axes.set_axis_on()
+    axes.set(xlabel="step t", yticks=[], frame_on=False)
+    axes.set_xticks((np.arange(len(chosen)) + 0.5) * (stages.shape[-1] + 2) - 0.5, len(stages) - 1 - chosen)
+    return figure
+
+
+def attention(weights: Any, text: str) -> Figure:
+    """Where each character looks, for each head of each layer. `weights` is (layers, heads, steps, steps)."""
+    weights = _array(weights)[:6, :6]  # any more could not be read
+    layers, heads = weights.shape[:2]
+    figure = require("matplotlib.figure").Figure(
+        figsize=(2.7 * heads + 1, 2.7 * layers + 0.8), layout="constrained"
+    )
+    grid = figure.subplots(layers, heads, squeeze=False)
+    labels = [_text({"\n": "¶", " ": "·", "\t": "→"}.get(character, character)) for character in text]
+    for (layer, head), axes in np.ndenumerate(grid):
+        image = axes.imshow(weights[layer, head], cmap="Blues", vmin=0, vmax=1)
+        axes.set_title(f"layer {layer + 1}, head {head + 1}", size=10)
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_ticks(range(len(text)), labels, size=8)
+        axes.tick_params(length=0)
+    figure.colorbar(image, ax=grid, shrink=0.5, label="attention")
+    figure.supylabel("the character that looks")
+    figure.supxlabel("the character looked at")
+    return figure
+
+
 def _figure(
     title: str, xlabel: str = "", ylabel: str = "", size: tuple[float, float] = (6.4, 4.4)
 ) -> tuple[Figure, Any]:

@@ -12,8 +12,10 @@ _EXPORTS = {
     "cnn": ("CNN",),
     "rnn": ("RNN",),
     "char_rnn": ("CharRNN",),
+    "gpt": ("GPT",),
     "autoencoder": ("Autoencoder", "VariationalAutoencoder"),
     "gan": ("GAN",),
+    "diffusion": ("Diffusion",),
     "dqn": ("DQN",),
     "ddpg": ("DDPG",),
 }

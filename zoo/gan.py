@@ -6,8 +6,7 @@ is real. Neither sees a label.
     D lowers   -log D(real) - log(1 - D(G(z)))
     G lowers   -log D(G(z))
 
-These losses say little about the pictures, so a separately trained classifier judges the result: are the
-samples recognisable, and does every class turn up?
+These losses say little about the pictures, so a classifier judges the result: see judge.py.
 """
 
 from __future__ import annotations
@@ -16,36 +15,16 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from tqdm import trange
-
 import tinygrad_edu as te
-from tinygrad_edu import Tensor, nn, optim, plots
+from tinygrad_edu import Tensor, nn, optim, plots, training
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.data import datasets
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.training import Batches, DivergenceError, Run, option, predict
-from tinygrad_edu.training.images import DATA_HELP, ImageTask
-from tinygrad_edu.zoo.cnn import CNN
-
-
-@dataclass
-class Settings:
-    """The recipe."""
-
-    data: Path | None = option(None, DATA_HELP)
-    steps: int = option(6000, "updates of each network", at_least=1)
-    latent: int = option(10, "random numbers that an image is made from", at_least=1)
-    lr: float = option(5e-3, "the first learning rate, which falls to 0", above=0)
-    batch_size: int | None = option(
-        None, "real images in an update (default: 128; if convolutional 64)", at_least=2
-    )
-    noise: float = option(0.15, "noise added to the discriminator's inputs", at_least=0)
-    samples: int = option(5000, "images for the classifier to judge", at_least=1)
-    judge_epochs: int | None = option(
-        None, "the classifier's passes over the data (default: 100,000 images' worth, at most 20)", at_least=1
-    )
+from tinygrad_edu.training import Batches, Loop, Run, option
+from tinygrad_edu.training.batches import RandomBatches
+from tinygrad_edu.training.image_input import ImageFormat, PictureOptions
+from tinygrad_edu.training.record import read_run
+from tinygrad_edu.zoo import judge
 
 
 def dense_networks(latent: int, shape: tuple[int, ...], hidden: int = 128) -> tuple[nn.Module, nn.Module]:
@@ -104,7 +83,7 @@ class GAN(nn.Module):
 
     def sample(self, count: int) -> Tensor:
         """`count` new images."""
-        return predict(self, Batches(te.randn(count, self.settings.latent), batch_size=256))
+        return training.predict(self, Batches(te.randn(count, self.settings.latent), batch_size=256))
 
     def loss(self, images: Tensor, real: bool) -> Tensor:
         """How wrong the discriminator is, if the right answer for all these images is `real`."""
@@ -113,40 +92,49 @@ class GAN(nn.Module):
         logits = self.discriminator(2 * noisy - 1)
         return F.binary_cross_entropy_with_logits(logits, te.full_like(logits, float(real)))
 
-    def fit(self, images: Tensor | Array, progress: bool = True) -> dict[str, list[float]]:
+    def fit(
+        self, images: Tensor | Array, progress: bool = True, checkpoint: str | Path | None = None
+    ) -> dict[str, list[float]]:
         """Train on images of shape (N, *shape). Returns each network's loss at each step."""
-        settings, images = self.settings, self._checked(images)
-        steps, size = settings.steps, settings.batch_size or (64 if self.convolutional else 128)
+        settings = self.settings
+        size = settings.batch_size or (64 if self.convolutional else 128)
         # Little momentum, because each network's target keeps moving. A falling rate lets the game settle.
-        optimizers = g_optimizer, d_optimizer = [
-            optim.Adam(network.parameters(), lr=settings.lr, betas=(0.5, 0.999))
-            for network in (self.generator, self.discriminator)
-        ]
-        schedules = [optim.lr_scheduler.CosineAnnealingLR(optimizer, steps) for optimizer in optimizers]
-        losses: dict[str, list[float]] = {"discriminator": [], "generator": []}
-        self.train()
-        for step in trange(steps, unit="step", disable=not progress):
-            real = images[te.randint(len(images), (size,))]
+        g_optimizer = optim.Adam(self.generator.parameters(), settings.lr, betas=(0.5, 0.999))
+        d_optimizer = optim.Adam(self.discriminator.parameters(), settings.lr, betas=(0.5, 0.999))
+        g_schedule = optim.lr_scheduler.CosineAnnealingLR(g_optimizer, settings.steps)
+        d_schedule = optim.lr_scheduler.CosineAnnealingLR(d_optimizer, settings.steps)
+
+        def step(real: Tensor) -> tuple[Tensor, Tensor]:
             fake = self(te.randn(size, settings.latent))
 
-            d_loss = self.loss(real, real=True) + self.loss(fake.detach(), real=False)
             d_optimizer.zero_grad()
+            d_loss = self.loss(real, real=True) + self.loss(fake.detach(), real=False)
             d_loss.backward()
             d_optimizer.step()
 
-            g_loss = self.loss(fake, real=True)  # not detached: the gradient flows through D into G
             g_optimizer.zero_grad()
+            g_loss = self.loss(fake, real=True)  # not detached: the gradient flows through D into G
             g_loss.backward()
             g_optimizer.step()
+            return d_loss, g_loss
 
-            for schedule in schedules:
-                schedule.step()
-            losses["discriminator"].append(d_loss.item())
-            losses["generator"].append(g_loss.item())
-            if not math.isfinite(d_loss.item() + g_loss.item()):
-                raise DivergenceError(f"Training diverged at step {step + 1}. Lower the learning rate.")
-        self.eval()
-        return losses
+        with Loop(
+            self,
+            g_optimizer,
+            RandomBatches(self._checked(images), batch_size=size, count=settings.steps),
+            epochs=1,
+            scheduler=g_schedule,
+            others={"d_optimizer": d_optimizer, "d_schedule": d_schedule},
+            settings={"noise": settings.noise},
+            checkpoint=checkpoint,
+            progress=progress,
+        ) as loop:
+            for (real,) in loop:
+                d_loss, g_loss = step(real)
+                loop.add(d_loss + g_loss, discriminator=d_loss, generator=g_loss)
+                d_schedule.step()
+                g_schedule.step()
+        return loop.history.curves
 
     def _checked(self, images: Tensor | Array) -> Tensor:
         pixels = te.as_tensor(images).detach().float()
@@ -159,36 +147,43 @@ class GAN(nn.Module):
         return pixels
 
 
-def train_judge(data: datasets.Images, epochs: int | None = None) -> CNN:
-    """A classifier of the real images. Its loss has no label smoothing, which would cap its confidence."""
-    classifier = CNN(*data.size, data.classes)
-    epochs = epochs or min(math.ceil(100_000 / len(data.x_train)), 20)
-    optimizer = optim.Adam(classifier.parameters(), lr=0.01)
-    ImageTask(data, batch_size=64).fit(classifier, F.cross_entropy, optimizer, epochs)
-    return classifier
+# The commands `train gan` and `predict`.
 
 
-def judge(classifier: nn.Module, images: Tensor | Array, classes: Array) -> dict[str, float]:
-    """The share of images given to the rarest of `classes`, and the share recognised with p > 0.9."""
-    probabilities = predict(classifier, Batches(images, batch_size=256)).softmax(1).numpy()
-    shares = np.bincount(probabilities.argmax(1), minlength=probabilities.shape[1]) / len(images)
-    return {
-        "rarest_class_share": shares[classes].min(),
-        "confident_share": (probabilities.max(1) > 0.9).mean(),
-    }
+@dataclass
+class Settings(judge.JudgedSettings):
+    """The recipe."""
+
+    steps: int = option(6000, "updates of each network", at_least=1)
+    latent: int = option(10, "random numbers that an image is made from", at_least=1)
+    lr: float = option(5e-3, "the first learning rate, which falls to 0", above=0)
+    batch_size: int | None = option(
+        None, "real images in an update (default: 128; if convolutional 64)", at_least=2
+    )
+    noise: float = option(0.15, "noise added to the discriminator's inputs", at_least=0)
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
-    """Train a GAN, and judge its samples beside real images that neither it nor the classifier has seen."""
-    data = datasets.images(settings.data)
-    run.uses(*data.arrays)
-    classifier = train_judge(data, settings.judge_epochs)
-    gan = GAN(data.x_train.shape[1:], settings)
+    """Train a GAN, and have its samples judged."""
+    data = settings.read(run)
+    gan = GAN(data.shape, settings)
     run.keep(gan)
-    losses = gan.fit(data.scaled(data.x_train))
-
-    samples, classes = gan.sample(settings.samples), np.unique(data.y_train)
+    losses = gan.fit(data.scaled(data.x_train), checkpoint=run.checkpoint)
     run.plot("loss", plots.loss_curve, losses, xlabel="step")
-    run.plot("samples", plots.samples, samples[:100])
-    real = judge(classifier, data.scaled(data.x_test), classes)
-    return judge(classifier, samples, classes) | {f"real_{name}": value for name, value in real.items()}
+    return judge.report(gan.sample(settings.samples), data, settings.judge_epochs, run)
+
+
+def load(folder: Path) -> GAN:
+    """A run's GAN, ready to `sample`."""
+    record, weights = read_run(folder)
+    gan = GAN(ImageFormat.recorded(record).shape, Settings(**record["settings"]))
+    gan.load_state_dict(weights)
+    return gan.eval()
+
+
+Options = PictureOptions
+
+
+def predict(model: GAN, input: str | None, options: Options) -> str:
+    """Draw new images."""
+    return options.draw_samples(model, input)

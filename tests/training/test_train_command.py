@@ -13,7 +13,7 @@ import tinygrad_edu as te
 from tinygrad_edu import optim, zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets
-from tinygrad_edu.training import Run, predict
+from tinygrad_edu.training import Run, baselines, predict
 from tinygrad_edu.training.catalog import MODELS
 from tinygrad_edu.training.record import data_hash
 from tinygrad_edu.training.text import PADDING, TextTask, characters
@@ -72,7 +72,7 @@ def test_pca_mse_is_scikit_learns():
     data = datasets.digits()
     pca = pytest.importorskip("sklearn.decomposition").PCA(8).fit(data.x_train / 16)
     expected = np.mean((pca.inverse_transform(pca.transform(data.x_test / 16)) - data.x_test / 16) ** 2)
-    assert zoo.autoencoder.pca_mse(datasets.images(), 8) == pytest.approx(expected)
+    assert baselines.pca_mse(datasets.images(), 8) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", ["cnn", "rnn"])

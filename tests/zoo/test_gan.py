@@ -8,7 +8,8 @@ import tinygrad_edu
 from tinygrad_edu import nn
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.zoo.gan import GAN, Settings, judge
+from tinygrad_edu.zoo.gan import GAN, Settings
+from tinygrad_edu.zoo.judge import judge
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.data.idx import read_idx_folder
+from tinygrad_edu.data.idx import has_idx_files, read_idx_folder
+from tinygrad_edu.data.image_files import read_class_folders
+from tinygrad_edu.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Images:
-    """uint8 images of shape (N, 1, height, width), a quarter the size of floats, with int64 labels."""
+    """uint8 images of shape (N, 1 or 3, height, width), a quarter the size of floats, with int64 labels."""
 
     x_train: Array
     y_train: Array
@@ -37,6 +39,12 @@ class Images:
     y_test: Array
     brightest: int  # the largest value that a pixel can have
     classes: int
+    class_names: list[str] | None = None  # of a folder's classes; others are known by their numbers
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The channels, height and width of an image."""
+        return tuple(self.x_train.shape[1:])
 
     @property
     def size(self) -> tuple[int, int]:
@@ -68,12 +76,20 @@ def iris() -> Table:
     return _embedded("iris")
 
 
-def images(folder: str | os.PathLike[str] | None = None) -> Images:
-    """The images in a folder of MNIST-format IDX files or, without a folder, the embedded digits."""
+def images(folder: str | os.PathLike[str] | None = None, side: int | None = None) -> Images:
+    """The images in a folder or, without one, the embedded digits.
+
+    The folder holds MNIST's four IDX files, or a subfolder of pictures for each class, which `side` resizes.
+    """
     if folder is None:
         table = digits()
         x_train, x_test = (x.astype(np.uint8).reshape(-1, 1, 8, 8) for x in (table.x_train, table.x_test))
         return Images(x_train, table.y_train, x_test, table.y_test, brightest=16, classes=10)
+    if Path(folder).is_dir() and not has_idx_files(folder):
+        (x_train, y_train, x_test, y_test), names = read_class_folders(Path(folder), side)
+        return Images(x_train, y_train, x_test, y_test, 255, len(names), names)
+    if side is not None:
+        raise InputError("--image-size is for a folder of pictures. IDX files keep their size: leave it out.")
     x_train, y_train, x_test, y_test = read_idx_folder(folder)
     classes = int(max(y_train.max(), y_test.max())) + 1
     return Images(x_train[:, None], y_train, x_test[:, None], y_test, brightest=255, classes=classes)

@@ -16,6 +16,7 @@ from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.errors import InputError
 
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_DEPTHS = ("*", "*/*", "*/raw/*")  # archives unpack into subfolders, and torchvision uses NAME/raw
 MAX_DIMENSIONS = 8
 MAX_BYTES = 2**32
 _BEST_GZIP_RATIO = 1032  # DEFLATE cannot compress by more
@@ -55,14 +56,19 @@ def read_idx(path: str | os.PathLike[str]) -> Array:
     return np.frombuffer(values, dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
 
 
+def has_idx_files(folder: str | os.PathLike[str]) -> bool:
+    """Whether any file there is named as MNIST's are."""
+    return any("ubyte" in path.name.lower() for depth in _DEPTHS for path in Path(folder).glob(depth))
+
+
 def find_idx(folder: str | os.PathLike[str], part: str, content: str) -> Path:
     """Find the file with the "images" or "labels" of the "train" or "test" part, however it is spelled."""
     root, prefix = Path(folder), "train" if part == "train" else "t10k|test"
     if not root.is_dir():
         problem = "is a file" if root.exists() else "does not exist"
-        raise InputError(f"{folder} {problem}. Give the folder that holds the four MNIST-format IDX files.")
+        raise InputError(f"{folder} {problem}. Give the folder that holds the images.")
     pattern = re.compile(rf"(?!\.)(.*[-_])?({prefix})[-_]{content}[-._]idx\d[-._]ubyte(\.gz)?", re.IGNORECASE)
-    for depth in ("*", "*/*", "*/raw/*"):  # archives unpack into subfolders, and torchvision uses NAME/raw
+    for depth in _DEPTHS:
         found = sorted(path for path in root.glob(depth) if pattern.fullmatch(path.name) and path.is_file())
         if len({(path.parent, re.split("[-._]idx", path.name.lower())[0]) for path in found}) > 1:
             names = ", ".join(str(path.relative_to(root)) for path in found)

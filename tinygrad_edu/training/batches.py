@@ -13,7 +13,7 @@ from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.dtypes import get_default_dtype
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.ops.creation import from_numpy
-from tinygrad_edu.random import randperm
+from tinygrad_edu.random import randint, randperm
 from tinygrad_edu.tensor import Tensor
 
 # Arrays (inputs, targets), or anything that yields such tuples of Tensors, as a DataLoader does.
@@ -58,6 +58,19 @@ class Batches:
             span = slice(number * self.rows // self.count, (number + 1) * self.rows // self.count)
             batch = [array[span if order is None else order[span]] for array in self.arrays]
             yield tuple(map(from_numpy, self.prepare(*batch) if self.prepare else batch))
+
+
+class RandomBatches(Batches):
+    """`count` batches whose rows are drawn with replacement, for training that is counted in steps."""
+
+    def __init__(self, *arrays: Any, batch_size: int, count: int) -> None:
+        super().__init__(*arrays, batch_size=batch_size)
+        self.count, self._size = count, (batch_size,)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
+        for _ in range(self.count):
+            rows = randint(self.rows, self._size).numpy()
+            yield tuple(from_numpy(array[rows]) for array in self.arrays)
 
 
 def as_batches(

@@ -16,8 +16,10 @@ MODELS = {
     "cnn": "a convolutional network that classifies images",
     "rnn": "a recurrent network that reads an image row by row",
     "char-rnn": "a language model that predicts the next character",
+    "gpt": "a transformer that predicts the next character",
     "autoencoder": "an autoencoder, plain or variational",
     "gan": "a generative adversarial network",
+    "diffusion": "a denoising diffusion model of images",
     "dqn": "a deep Q-network, on CartPole",
     "ddpg": "deep deterministic policy gradient, on Pendulum",
 }

@@ -17,6 +17,8 @@ from tinygrad_edu.training.history import History
 from tinygrad_edu.training.identity import identify
 from tinygrad_edu.training.resuming import Checkpoint
 
+__all__ = ["Loop", "Loss"]
+
 
 @dataclass(eq=False)
 class Loop:

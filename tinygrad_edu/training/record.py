@@ -100,7 +100,7 @@ class Run:
         self.record.update(facts)
 
     def plot(self, name: str, draw: Callable[..., Any], *args: Any, **options: Any) -> None:
-        """Save the figure `draw(*args, **options)` as NAME.png. If that fails, say so and go on: the run matters more."""
+        """Save the figure `draw(*args, **options)` as NAME.png. If that fails, say so and go on."""
         if self.draws_plots:
             try:
                 plots.save(draw(*args, **options), self.folder / f"{name}.png")
@@ -206,6 +206,8 @@ def read_record(path: str | os.PathLike[str]) -> dict[str, Any]:
             raise InputError(f"{file} is not the record of a run: it has no valid {key!r}.")
         if record["format"] > FORMAT:
             raise InputError(f"{file} was written by a newer tinygrad_edu. {HOW_TO_UPGRADE}")
+    if record["model"] == "cnn" and "channels" in record["settings"]:
+        record["settings"].setdefault("depth", 2)  # the first release had no other
     return dict(record)
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import tinygrad_edu
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.random import default_generator, initial_seed
+from tinygrad_edu.generator import default_generator, initial_seed
 from tinygrad_edu.training.history import History, Progress
 from tinygrad_edu.training.identity import rates
 from tinygrad_edu.training.interrupts import Interrupts

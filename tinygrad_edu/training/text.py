@@ -16,8 +16,12 @@ SHORT_LINE = 24  # in characters, on average: names and words, but not verse
 PADDING = -100  # the target that cross-entropy ignores
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, with any kind of line ending."""
+def read_text(path: Path | None) -> str:
+    """The text of a UTF-8 file, with any kind of line ending. Without one, the start of what `help()` shows."""
+    if path is None:
+        from pydoc_data.topics import topics
+
+        return "\n".join(topics.values())[:200_000]
     if not path.is_file():
         raise InputError(
             f"{path} {'is not a file' if path.exists() else 'does not exist'}. Give a text file."
@@ -36,15 +40,16 @@ def read_text(path: Path) -> str:
 class TextTask:
     """Batches of (characters, the characters that follow them), at most `context` long.
 
-    A file of short lines is a list of separate examples: a tenth of them, at random, is the test part, and a
+    A file of short lines, not indented, is a list of separate examples: a random tenth is the test part, and a
     twentieth of the rest is for validation. Running text gives its end for testing, and what comes just before
     for validation. Neither split depends on the seed.
     """
 
     def __init__(self, text: str, context: int, batch_size: int | None = None, split: str = "auto") -> None:
-        lines = [line for line in map(str.strip, text.split("\n")) if line]
+        lines = [line for line in map(str.rstrip, text.split("\n")) if line]
         short = sum(map(len, lines)) <= SHORT_LINE * len(lines)
-        self.by_line = split == "lines" or (split == "auto" and short)
+        nested = sum(line[0].isspace() for line in lines) > len(lines) / 10  # as code is, and no list
+        self.by_line = split == "lines" or (split == "auto" and short and not nested)
         if len(lines) < 25 if self.by_line else len(text) < 100:
             raise InputError(
                 "The text is too short to hold out a part: it needs 25 short lines or 100 characters."
@@ -63,6 +68,13 @@ class TextTask:
         self.training = Batches(training, batch_size=batch_size, shuffle=True, prepare=_shifted)
         self.validation = Batches(validation, batch_size=batch_size, prepare=_shifted)
         self.test = Batches(test, batch_size=batch_size, prepare=_shifted)
+
+    def example(self) -> str:
+        """The longest of the first few validation rows, as text."""
+        rows = (
+            "".join(self.alphabet[n] for n in row if n != PADDING) for row in self.validation.arrays[0][:20]
+        )
+        return max(rows, key=len)
 
     def _rows(self, passages: list[str], context: int) -> Array:
         """Rows overlap by one character, so that each but a passage's first is predicted exactly once."""
