@@ -67,8 +67,8 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = x + self.attention(self.norm_1(x))
-        thought: Tensor = self.network(self.norm_2(x))
-        return x + thought
+        out: Tensor = x + self.network(self.norm_2(x))
+        return out
 
 
 class GPT(LanguageModel):
