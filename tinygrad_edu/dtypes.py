@@ -22,6 +22,7 @@ __all__ = [
     "promote_types",
     "set_default_dtype",
     "uint8",
+    "uint16",
 ]  # fmt: skip
 
 _BY_NUMPY: dict[np.dtype[Any], dtype] = {}
@@ -50,6 +51,7 @@ class dtype:
 
 bool_ = dtype("bool")
 uint8, int8, int16, int32, int64 = map(dtype, ("uint8", "int8", "int16", "int32", "int64"))
+uint16 = dtype("uint16")  # for the pixels of 16-bit images
 float16, float32, float64 = map(dtype, ("float16", "float32", "float64"))
 _default_float = float32
 

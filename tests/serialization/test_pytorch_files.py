@@ -121,7 +121,7 @@ def test_tensors_that_we_lack_are_named(torch):
     for tensor in (
         torch.eye(2).to_sparse(),
         torch.ones(1, dtype=torch.complex64),
-        torch.ones(1, dtype=torch.uint16),
+        torch.ones(1, dtype=torch.uint32),
     ):
         with pytest.raises(CheckpointError, match="tinygrad_edu lacks"):
             passed(tensor, torch, ours)
@@ -130,6 +130,12 @@ def test_tensors_that_we_lack_are_named(torch):
 @pytest.fixture(params=["from PyTorch", "to PyTorch"])
 def ends(request, torch):
     return (torch, ours) if request.param == "from PyTorch" else (ours, torch)
+
+
+def test_16_bit_pixels(ends):
+    writer, reader = ends
+    pixels = passed(writer.tensor([0, 40000, 65535], dtype=writer.uint16)[1:], writer, reader)
+    assert (pixels.dtype, pixels.tolist()) == (reader.uint16, [40000, 65535])
 
 
 @pytest.mark.parametrize("draws", [0, 1, 624, 700])

@@ -122,6 +122,7 @@ PIPELINES = [
     "T.Compose([T.ToTensor(), T.RandomHorizontalFlip(), T.Normalize(0.5, 0.5)])",
     "T.Compose([T.ToTensor(), ours.flatten])",
     "T.Compose([T.RandomCrop(30, 4), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize(0.5, 0.5)])",
+    "T.Compose([T.Grayscale(), lambda image: image.convert('1'), T.ToTensor()])",
     "T.Compose([T.Grayscale(3), T.PILToTensor(), T.ConvertImageDtype(ours.float64)])",
 ]
 
@@ -189,6 +190,24 @@ def test_mnist_is_downloaded_once_from_the_first_mirror_that_works(server, tmp_p
     assert {path.name for path in (tmp_path / "new/MNIST/raw").iterdir()} == names
 
 
+def test_what_a_broken_download_left_is_replaced(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets.MNIST, "resources", write_mnist(server.folder))
+    monkeypatch.setattr(datasets.MNIST, "mirrors", [server.url])
+    write_mnist(raw := tmp_path / "MNIST/raw")
+    (raw / "t10k-images-idx3-ubyte.gz").write_bytes((raw / "t10k-images-idx3-ubyte.gz").read_bytes()[:99])
+    (raw / "train-images-idx3-ubyte").write_bytes(idx(DIGITS)[:99])
+    assert [len(datasets.MNIST(tmp_path, part, download=True)) for part in (True, False)] == [10, 3]
+    assert server.requests == ["/t10k-images-idx3-ubyte.gz"]
+
+
+@pytest.mark.parametrize("dtype", [ours.bool, ours.uint8, ours.float32])
+def test_new_labels_have_torchvisions_dtype(root, dtype):
+    for kind, expected in ((datasets.MNIST, ours.int64), (datasets.CIFAR10, dtype)):
+        data = kind(root, transform=T.ToTensor())
+        data.targets = (ours.as_tensor(data.targets) % 2).to(dtype)
+        assert next(iter(DataLoader(data, 2)))[1].dtype == ours.as_tensor(data[0][1]).dtype == expected
+
+
 def test_a_wrong_checksum_leaves_no_file(server, tmp_path, monkeypatch):
     write_mnist(server.folder)
     monkeypatch.setattr(datasets.MNIST, "mirrors", [server.url])
@@ -214,6 +233,7 @@ def test_cifar_is_downloaded_and_only_its_own_files_are_unpacked(server, tmp_pat
     for _ in range(2):
         assert len(datasets.CIFAR10(tmp_path / "new", download=True)) == 10
         (tmp_path / "new/cifar-10-batches-py/data_batch_2").unlink()
+        (tmp_path / "new/cifar-10-batches-py/data_batch_3").write_bytes(python_2_batch()[:900])
     assert len(server.requests) == 1
     assert not (tmp_path / "outside").exists()
 

@@ -83,7 +83,17 @@ GRIDS = [
     "utils.make_grid(t.stack([image, image * 2]), padding=0, normalize=True, scale_each=True)",
     "utils.make_grid(t.stack([image, -image]), 1, normalize=True, value_range=(-0.5, 0.5))",
 ]
+IN_EVERY_MODE = [
+    "PILToTensor()",
+    "v2.Compose([v2.ToImage(), v2.ToDtype(t.float32, scale=True)])",
+    "Compose([PILToTensor(), Pad(1), ConvertImageDtype(t.float64)])",
+    "Compose([CenterCrop(20), RandomRotation(30), Grayscale(), ToTensor()])",
+]
+MODES = ("1", "P", "LA", "RGBA", "CMYK", "I", "F", "I;16")
 CASES = [
+    *((code, form) for code in IN_EVERY_MODE for form in MODES),
+    *(("ToTensor()", form) for form in MODES[:-1]),
+    ("ColorJitter(hue=0.3)", "P"),
     *((code, form) for code in ON_ANY_IMAGE + ON_PILLOW for form in ("RGB", "L")),
     *((code, form) for code in ON_ANY_IMAGE + ON_TENSORS for form in ("float", "grey", "byte", "batch")),
     *((f"lambda image: {code}", form) for code in GRIDS for form in ("float", "grey")),
@@ -92,7 +102,9 @@ CASES = [
 
 def picture(t, form, seed=0):
     pixels = np.random.RandomState(seed).randint(256, size=(13, 17, 3)).astype(np.uint8)
-    if form in ("RGB", "L"):
+    if form == "I;16":
+        return pytest.importorskip("PIL.Image").fromarray(pixels[..., 0] * np.uint16(257))
+    if form in ("RGB", "L", *MODES):
         return pytest.importorskip("PIL.Image").fromarray(pixels).convert(form)
     image = t.tensor(pixels.transpose(2, 0, 1).copy())
     return {
@@ -193,6 +205,17 @@ def test_read_image(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(RuntimeError, match="a.png is damaged"):
         vision.io.read_image(path)
+
+
+def test_16_bit_pixels_keep_their_values(tmp_path):
+    pillow, values = pytest.importorskip("PIL.Image"), [[0, 300, 40000, 65535]]
+    image = pillow.fromarray(np.array(values, np.uint16))
+    image.save(path := tmp_path / "depth.png")
+    big_endian = pillow.frombytes("I;16B", image.size, np.array(values, ">u2").tobytes())
+    for convert in (transforms.ToTensor(), transforms.PILToTensor(), v2.ToImage()):
+        assert convert(image).tolist() == convert(big_endian).tolist() == [values]
+    assert vision.io.read_image(path).tolist() == [values]
+    assert vision.io.read_image(path, "RGBA").tolist() == [values] * 3 + [[[65535] * 4]]
 
 
 if __name__ == "__main__":

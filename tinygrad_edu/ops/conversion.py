@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 TYPE_NAMES = {
     dtypes.bool_: "BoolTensor",
     dtypes.uint8: "ByteTensor",
+    dtypes.uint16: "UInt16Tensor",
     dtypes.int8: "CharTensor",
     dtypes.int16: "ShortTensor",
     dtypes.int32: "IntTensor",

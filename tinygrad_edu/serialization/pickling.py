@@ -65,6 +65,10 @@ class _PyTorchNames:
         self.write(pickle.REDUCE)
 
     def _tensor(self: Any, tensor: Tensor) -> None:
+        if tensor.dtype is dtypes.uint16:  # it has no type of storage, so it travels as int32
+            convert = "torch._utils._rebuild_device_tensor_from_cpu_tensor"
+            self._call(convert, tensor.int(), dtypes.uint16, "cpu", False)
+            return
         state = tensor.__getstate__()
         attributes, is_parameter = state["attributes"], type(tensor) is Parameter
         flag = pickle.NEWTRUE if state["requires_grad"] else pickle.NEWFALSE

@@ -18,7 +18,7 @@ from tinygrad_edu.serialization.tensors import Block
 
 _KINDS = {
     "BOOL": "bool", "U8": "uint8", "I8": "int8", "I16": "int16", "I32": "int32", "I64": "int64", "F16": "float16",
-    "F32": "float32", "F64": "float64", "BF16": "bfloat16",
+    "F32": "float32", "F64": "float64", "BF16": "bfloat16", "U16": "uint16",
 }  # fmt: skip
 
 

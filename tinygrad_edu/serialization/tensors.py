@@ -39,7 +39,7 @@ class Block:
     """The memory behind one or more tensors. NumPy has no bfloat16, so that becomes float32, which is exact."""
 
     def __init__(self, kind: str, count: int, room: int) -> None:
-        if kind not in KINDS:
+        if kind not in KINDS and kind != "uint16":
             raise Damage("a storage is of no known type")
         self.stored = np.dtype("uint16" if kind == "bfloat16" else kind)
         self.stored_bytes = count * self.stored.itemsize
@@ -83,6 +83,13 @@ def rebuild_tensor(
     if len(hooks_and_flags) > 1 and any((hooks_and_flags[1] or {}).values()):
         raise Refusal("holds a lazily negated tensor. Call .resolve_neg() on it in PyTorch before saving.")
     return wrap(array, block.storage).requires_grad_(requires_grad)
+
+
+def _rebuild_from_bytes(block: Block, *layout: Any) -> Tensor:
+    """PyTorch has no type of storage for uint16. It stores bytes, and gives the dtype after the usual arguments."""
+    typed = copy.copy(block)
+    typed.values = block.values.view(layout[5].numpy)
+    return rebuild_tensor(typed, *layout[:4])
 
 
 def _rebuild_parameter(data: Tensor, requires_grad: bool, hooks: Any, attributes: Any = None) -> Tensor:
@@ -132,6 +139,9 @@ class EarlyParameter(EarlyTensor):
 PYTORCH_NAMES: dict[str, Any] = {
     "torch._utils._rebuild_tensor": rebuild_tensor,
     "torch._utils._rebuild_tensor_v2": rebuild_tensor,
+    "torch._utils._rebuild_tensor_v3": _rebuild_from_bytes,
+    "torch.storage.UntypedStorage": "uint8",
+    "torch.uint16": dtypes.uint16,
     "torch._utils._rebuild_parameter": _rebuild_parameter,
     "torch._utils._rebuild_parameter_with_state": _rebuild_parameter,
     "torch._utils._rebuild_device_tensor_from_numpy": _rebuild_from_device,

@@ -18,7 +18,15 @@ from tinygrad_edu.serialization.tensors import PYTORCH_NAMES, EarlyTensor, bytes
 from tinygrad_edu.size import Size
 
 _PythonUnpickler: Any = pickle._Unpickler  # unlike the one in C, its steps can be checked one by one
-_LACKING = ("torch._utils._rebuild_", "torch.Complex", "torch.QInt", "torch.QUInt", "torch.storage.")
+_LACKING = (
+    "torch._utils._rebuild_",
+    "torch.Complex",
+    "torch.QInt",
+    "torch.QUInt",
+    "torch.storage.",
+    "torch.uint",
+    "torch.float8",
+)
 
 
 class Reader(NamedTuple):

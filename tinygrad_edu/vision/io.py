@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.ops.join import cat
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.vision.transforms.conversion import pil_to_tensor, pillow
 
@@ -37,10 +38,16 @@ def read_image(
     mode: ImageReadMode | str = ImageReadMode.UNCHANGED,
     apply_exif_orientation: bool = False,
 ) -> Tensor:
-    """An image file as a (C, H, W) tensor of bytes."""
+    """An image file as a (C, H, W) tensor of bytes or, for 16-bit grey, of uint16."""
     channels = ImageReadMode[mode.upper()] if isinstance(mode, str) else mode
-    picture = open_image(path, (None, "L", "LA", "RGB", "RGBA")[channels.value])
-    return pil_to_tensor(pillow("ImageOps").exif_transpose(picture) if apply_exif_orientation else picture)
+    picture = open_image(path, None)
+    if apply_exif_orientation:
+        picture = pillow("ImageOps").exif_transpose(picture)
+    wanted = ({"1": "L"}.get(picture.mode, picture.mode), "L", "LA", "RGB", "RGBA")[channels.value]
+    if not picture.mode.startswith("I;16") or wanted == picture.mode:
+        return pil_to_tensor(picture.convert(wanted))
+    grey = pil_to_tensor(picture)  # converting 16 bits, Pillow would make all above 255 white
+    return cat([grey.new_full(grey.shape, 2**16 - 1) if band == "A" else grey for band in wanted])
 
 
 decode_image = read_image

@@ -33,7 +33,7 @@ class CIFAR10(InMemoryDataset):
         folder, packed = Path(self.root, self.base_folder), Path(self.root, self.filename)
         wanted = [*self._train_files, self._test_file, self._meta_file]
         missing = {
-            f"{self.base_folder}/{name}": folder / name for name in wanted if not (folder / name).is_file()
+            f"{self.base_folder}/{name}": folder / name for name in wanted if not _is_whole(folder / name)
         }
         if not missing:
             return
@@ -98,6 +98,13 @@ def _unpickle(path: str) -> dict[str, Any]:
     with open(path, "rb") as file:
         entries = _InertUnpickler(file, encoding="bytes").load()
     return {_text(key): _array(value) if type(value) is _Call else value for key, value in entries.items()}
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return bool(_unpickle(str(path)))
+    except Exception:  # missing, or left by unpacking that broke off
+        return False
 
 
 def _array(call: _Call) -> Any:

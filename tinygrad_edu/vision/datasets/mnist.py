@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.data.idx import read_idx
+from tinygrad_edu.errors import InputError
 from tinygrad_edu.files import atomic_write
 from tinygrad_edu.ops.creation import tensor
-from tinygrad_edu.utils.download import fetch
+from tinygrad_edu.utils.download import fetch, has_checksum
 from tinygrad_edu.vision.datasets.vision import DatasetError, InMemoryDataset
 
 _FILES = [f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]
@@ -51,13 +53,16 @@ class MNIST(InMemoryDataset):
 
     def download(self) -> None:
         for name, md5 in self.resources:
-            if self._find(name) is None:
-                packed = Path(self.raw_folder, name)
-                fetch([mirror + name for mirror in self.mirrors], packed, md5)
-                with atomic_write(
-                    packed.with_suffix("")
-                ) as file:  # quicker to read, and torchvision needs it
+            try:
+                self._read_file(name)
+            except (FileNotFoundError, InputError):  # missing, or left by a download that broke off
+                if not has_checksum(packed := Path(self.raw_folder, name), md5):
+                    fetch([mirror + name for mirror in self.mirrors], packed, md5)
+                with atomic_write(packed.with_suffix("")) as file:  # quicker to read; torchvision needs it
                     file.write(gzip.decompress(packed.read_bytes()))
+
+    def _label(self, index: int) -> int:
+        return int(np.asarray(self.targets)[index] if is_tensor(self.targets) else self.targets[index])
 
     def _find(self, name: str) -> Path | None:
         packed = Path(self.raw_folder, name)

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.utils.data import Dataset, default_collate
 from tinygrad_edu.vision.transforms.mixing import transform_batch, transform_one
@@ -92,7 +91,7 @@ class InMemoryDataset(VisionDataset):
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
 
     def download(self) -> None:
-        """Fetch the files that are missing."""
+        """Fetch the files that are missing or damaged."""
         raise NotImplementedError
 
     def _read(self) -> None:
@@ -106,8 +105,7 @@ class InMemoryDataset(VisionDataset):
         return image, label if self.target_transform is None else self.target_transform(label)
 
     def _label(self, index: int) -> Any:
-        label = np.asarray(self.targets)[index] if is_tensor(self.targets) else self.targets[index]
-        return int(label) if isinstance(label, np.integer) else label
+        return self.targets[index]
 
     def _collated_rows(self, rows: Array) -> Any:
         if self.target_transform is not None:

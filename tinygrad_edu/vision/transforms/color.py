@@ -79,7 +79,7 @@ def adjust_hue(img: Picture, hue_factor: float) -> Picture:
     """Turn every colour this fraction of the way round the colour wheel."""
     if not -0.5 <= hue_factor <= 0.5:
         raise ValueError(f"hue_factor should be between -0.5 and 0.5, not {hue_factor}")
-    if get_image_num_channels(img) == 1:
+    if get_image_num_channels(img) == 1 and getattr(img, "palette", None) is None:
         return img
     if is_pil(img):
         hue, *rest = img.convert("HSV").split()

@@ -59,8 +59,8 @@ def pixels(pic: Any) -> Array:
     if not isinstance(pic, np.ndarray):
         if is_tensor(pic) or not is_pil(pic):
             raise TypeError("pic should be a PIL image or an ndarray, but it is already a tensor")
-        pic = np.asarray(pic.convert("L") if pic.mode == "1" else pic)
-        pic = pic.astype(np.int16) if pic.itemsize == 2 else pic  # there is no uint16 tensor
+        pic = np.asarray(pic.convert("L")) > 0 if pic.mode == "1" else np.asarray(pic)
+        pic = pic.astype(pic.dtype.newbyteorder("="), copy=False)
     if pic.ndim not in (2, 3):
         raise ValueError(f"an image array has shape (H, W) or (H, W, C), not {list(pic.shape)}")
     return pic if pic.ndim == 3 else pic[..., None]
@@ -76,7 +76,13 @@ def channels_first(array: Array, scale: bool) -> Tensor:
 
 def to_tensor(pic: Any) -> Tensor:
     """A Pillow image or an (H, W, C) array as a (C, H, W) tensor. Bytes become floats in [0, 1]."""
-    return channels_first(pixels(pic), scale=True)
+    array = pixels(pic)
+    if not isinstance(pic, np.ndarray):
+        if pic.mode == "1":
+            array = array * np.uint8(255)
+        elif array.dtype == np.uint16:  # torchvision gives int16 even where that makes bright pixels negative
+            array = array.astype(np.int16 if array.max(initial=0) < 2**15 else np.int32)
+    return channels_first(array, scale=True)
 
 
 def pil_to_tensor(pic: Any) -> Tensor:
@@ -95,6 +101,8 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
         raise ValueError(f"an image has at most 4 channels, not {array.shape[2]}. A tensor's come first.")
     if array.dtype.kind == "f" and mode != "F":
         array = (array * 255).astype(np.uint8)
+    elif array.dtype == np.int16 and array.min(initial=0) >= 0:
+        array = array.astype(np.uint16)
     picture = pillow().fromarray(array[..., 0] if array.shape[2] == 1 else array)
     if mode in (None, picture.mode):
         return picture

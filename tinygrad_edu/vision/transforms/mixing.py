@@ -52,6 +52,10 @@ def transform_batch(transform: Any, images: Array) -> Tensor | None:
         return None
     if steps:  # these may be random, so they see one image at a time
         first = Compose(steps)
-        images = default_collate([pixels(transform_one(first, image)) for image in images]).numpy()
+        pictures = [transform_one(first, image) for image in images]
+        arrays = list(map(pixels, pictures))
+        if any(array.dtype != np.uint8 for array in arrays):  # the conversions differ on the rarer modes
+            return Compose(last)(default_collate(list(map(conversion(), pictures))))  # type: ignore[no-any-return]
+        images = default_collate(arrays).numpy()
     batch = channels_first(images if images.ndim == 4 else images[..., np.newaxis], conversion is ToTensor)
     return Compose(last)(batch)  # type: ignore[no-any-return]
