@@ -25,12 +25,13 @@ def logistic_regression(torch):
     return lambda: descend(optimizer, loss(model(x), y))
 
 
-def mlp_epoch_with_loader(torch):
+def mlp_epoch_with_loader(torch, capture):
     data = torch.utils.data.TensorDataset(normal(torch, 1438, 64), labels(torch, 10, 1438))
     loader = torch.utils.data.DataLoader(data, batch_size=32, shuffle=True)
     model, loss = mlp(torch.nn, 64, 64, 10), torch.nn.CrossEntropyLoss()
     optimizer = torch.optim.Adam(model.parameters())
-    return lambda: sum(descend(optimizer, loss(model(x), y)) for x, y in loader)
+    step = capture(lambda x, y: descend(optimizer, loss(model(x), y)))
+    return lambda: sum(step(x, y).item() for x, y in loader)
 
 
 def mlp_784(torch):
@@ -178,11 +179,12 @@ def ddpg_update(torch):
     return step
 
 
-def single_inference(torch):
+def single_inference(torch, capture):
     q, observation = mlp(torch.nn, 4, 120, 84, 2), np.float32([0.1, -0.2, 0.3, 0.4])
 
-    def step():
+    @capture
+    def best(state):
         with torch.no_grad():
-            return q(torch.from_numpy(observation).unsqueeze(0)).max().item()
+            return q(state.unsqueeze(0)).max().item()
 
-    return step
+    return lambda: best(torch.from_numpy(observation))

@@ -36,6 +36,14 @@ def _pytorch(sizes, torch, **options):
     return lambda: descend(optimizer, torch.nn.functional.cross_entropy(model(x), y))
 
 
+def _compiled(sizes, torch):
+    model, x, y = _problem(torch, *sizes)
+    optimizer = torch.optim.Adam(model.parameters())
+    loss_of = torch.compile(lambda: torch.nn.functional.cross_entropy(model(x), y))
+    optimizer.step = torch.compile(optimizer.step)
+    return lambda: descend(optimizer, loss_of())
+
+
 def _mygrad(sizes, torch):
     import mygrad
     from mygrad.nnet import relu, softmax_crossentropy
@@ -86,6 +94,7 @@ def _jax(sizes, torch):
 RIVALS = {
     "PyTorch": _pytorch,
     "PyTorch, fused Adam": partial(_pytorch, fused=True),
+    "torch.compile": _compiled,
     "MyGrad": _mygrad,
     "JAX, jitted": _jax,
 }
