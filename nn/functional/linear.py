@@ -100,15 +100,19 @@ def embedding(
         raise RuntimeError(
             f"embedding needs a 2-D weight and int64 indices, but got {input.dtype}. Use .long()."
         )
-    if indices.size and (wrong := door.read(kernels.first_outside, input, count)) is not None:
-        raise IndexError(
-            f"index out of range in self: there are {count} embeddings, but the input holds {wrong}"
-        )
+    door.read(_check_rows, input, count)
     if max_norm is not None:
         used, table = input.unique(), weight.detach()
         lengths = table[used].norm(norm_type, dim=1, keepdim=True)
         table[used] *= (max_norm / (lengths + 1e-7)).where(lengths > max_norm, 1.0)
     return Embedding(padding_row(padding_idx, count)).apply(weight, input)
+
+
+def _check_rows(indices: Array, count: int) -> None:
+    if indices.size and (wrong := kernels.first_outside(indices, count)) is not None:
+        raise IndexError(
+            f"index out of range in self: there are {count} embeddings, but the input holds {wrong}"
+        )
 
 
 def padding_row(padding_idx: int | None, count: int) -> int | None:
@@ -126,12 +130,12 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
             f"one_hot is only applicable to int64 labels, but got {tensor.dtype}. Use .long()."
         )
     count = int(tensor.max()) + 1 if num_classes == -1 else num_classes
-    if count <= 0 or (labels.size and door.read(kernels.first_outside, tensor, count) is not None):
-        raise RuntimeError(f"Class values must be non-negative and smaller than num_classes ({count}).")
     return door.compute(_one_hot, tensor, count)
 
 
 def _one_hot(labels: Array, count: int) -> Array:
+    if count <= 0 or (labels.size and kernels.first_outside(labels, count) is not None):
+        raise RuntimeError(f"Class values must be non-negative and smaller than num_classes ({count}).")
     out = np.zeros((labels.size, count), np.int64)
     out[np.arange(labels.size), labels.ravel()] = 1
     return out.reshape(*labels.shape, count)

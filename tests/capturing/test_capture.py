@@ -356,6 +356,25 @@ def test_the_first_nan_of_a_replay_is_reported(bad, complaint, replays):
     assert bad != bad or ".sqrt()" in linecache.getline(caught[0].filename, caught[0].lineno)
 
 
+@pytest.mark.parametrize(
+    "use, error",
+    [
+        (lambda y: F.embedding(y, torch.ones(3, 2)), IndexError),
+        (lambda y: F.one_hot(y, 3), RuntimeError),
+        (lambda y: torch.ones(3).gather(0, y), RuntimeError),
+    ],
+)
+def test_a_bad_index_gets_the_same_error_in_a_replay(use, error, replays):
+    step = torch.capture(use)
+    for _ in range(4):
+        step(torch.tensor([0, 2]))
+    with pytest.raises(error) as eager:
+        use(torch.tensor([0, -1]))
+    with pytest.raises(error) as replayed:
+        step(torch.tensor([0, -1]))
+    assert str(replayed.value) == str(eager.value) and len(replays) == 3
+
+
 def test_bad_labels_are_refused_in_a_replay_too():
     step = torch.capture(lambda y: F.cross_entropy(torch.zeros(2, 3), y))
     for _ in range(4):

@@ -30,9 +30,9 @@ _TAKE_SCALARS = ("tinygrad_edu.ops.arithmetic", "tinygrad_edu.ops.elementary")  
 
 def _differs(source: Source) -> None:
     refuse(
-        "what it does depends on a tensor's values (a number read by Python, an `if`, or the length of a "
-        "selection), and they differ from when it was recorded. Use tensor ops, such as where(), or do "
-        "that part outside the step.",
+        "what it does depends on a tensor's values (a number read by Python, an `if`, a check of arguments, "
+        "or the length of a selection), and they differ from when it was recorded. Use tensor ops, such as "
+        "where(), or do that part outside the step.",
         source,
     )
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu import kernels
+from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.node_names import named
@@ -33,8 +34,12 @@ def _check_positions(name: str, positions: Tensor, size: int, error: type[Except
             raise RuntimeError(
                 f"{name}(): Expected dtype int64 for index, but got {positions.dtype}. Use .long()."
             )
-        if (wrong := door.read(kernels.first_outside, positions, size)) is not None:
-            raise error(f"{name}(): index {wrong} is out of bounds for a dimension with size {size}")
+        door.read(_check_bounds, positions, size, name, error)
+
+
+def _check_bounds(positions: Array, size: int, name: str, error: type[Exception]) -> None:
+    if (wrong := kernels.first_outside(positions, size)) is not None:
+        raise error(f"{name}(): index {wrong} is out of bounds for a dimension with size {size}")
 
 
 def _axis_for_positions(name: str, x: Tensor, dim: int, index: Tensor) -> int:
