@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench lint
+.PHONY: demo test course bench lint
 
 demo: .venv/has-plots  ## train the digits CNN
 	$(BIN)/python -m tinygrad_edu train cnn
 
 test: .venv/has-test  ## tests that need a missing extra, such as PyTorch, are skipped
 	$(BIN)/python -m pytest -q
+
+course: .venv/has-dev  ## train each solution to its target, and run each lesson in Jupyter
+	$(BIN)/python -m pytest -q -m course tests/exercises
 
 bench: .venv/has-bench  ## time everything beside PyTorch
 	$(BIN)/python benchmarks/bench.py

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tinygrad_edu.__main__ import main
+from tinygrad_edu.exercises.syllabus import find_exercises
 
 TEACHING = Path(__file__).resolve().parents[2] / "docs" / "teaching.md"
 
@@ -25,7 +26,9 @@ def check(exercises):
     def check(*arguments):
         status, out, err = exercises("check", *arguments, "--json")
         assert not err
-        return status, {row["name"][:2]: row for row in json.loads(out)["exercises"]}
+        return status, {
+            row["name"].partition("_")[0].removeprefix("week"): row for row in json.loads(out)["exercises"]
+        }
 
     return check
 
@@ -35,36 +38,36 @@ def contents(folder):
 
 
 def prepend(folder, number, text):
-    (path,) = folder.glob(f"{number}_*.py")
+    (path,) = folder.glob(f"week{number}_*.py")
     path.write_bytes(text.encode() + b"\n" + path.read_bytes())
 
 
 def test_the_teachers_copy_passes_and_grading_leaves_no_trace(exercises, tmp_path):
     folder = tmp_path / "week 1" / os.fsdecode("élève".encode())
-    assert exercises("new", folder, "--solved")[0] == 0
+    assert exercises("new", folder, "--solved", "--week", 1)[0] == 0
     (folder / "random.py").write_text("raise SystemExit")  # it must not shadow the standard library's
     before = contents(folder)
     status, out, _ = exercises("check", folder, "--timeout", 120)
-    assert status == 0 and "15 of 15 passed" in out, out
+    assert status == 0 and "4 of 4 passed, for 40 of 40 points" in out, out
     assert contents(folder) == before
 
 
 def test_new_work_fails_with_a_hint_for_each(exercises, check, tmp_path):
     exercises("new", tmp_path)
-    (tmp_path / "05_matmul.py").unlink()
+    (tmp_path / "week02b_matmul.py").unlink()
     status, rows = check(tmp_path)
-    assert status == 1 and len(rows) == 15
+    assert status == 1 and len(rows) == len(find_exercises())
     assert all(row["hint"] and not row["passed"] for row in rows.values())
-    assert rows.pop("05")["status"] == "missing"
+    assert rows.pop("02b")["status"] == "missing"
     assert {row["status"] for row in rows.values()} == {"not started"}
 
 
 def test_existing_work_is_never_overwritten(exercises, tmp_path):
     exercises("new", tmp_path)
-    (tmp_path / "01_numerical_gradient.py").write_text("my work")
+    (tmp_path / "week01a_numerical_gradient.py").write_text("my work")
     (tmp_path / "README.md").write_text("my notes")
     before = contents(tmp_path)
-    (tmp_path / "13_adam.py").unlink()
+    (tmp_path / "week04c_adam.py").unlink()
     for options in ([], ["--solved"]):
         status, out, _ = exercises("new", tmp_path, *options)
         assert status == 0 and "already there" in out
@@ -73,29 +76,29 @@ def test_existing_work_is_never_overwritten(exercises, tmp_path):
 
 def test_unruly_code_fails_its_own_exercise_alone(exercises, check, tmp_path):
     exercises("new", tmp_path, "--solved")
-    prepend(tmp_path, "01", "import sys; sys.exit(0)")
-    prepend(tmp_path, "02", "def broken(:")
-    prepend(tmp_path, "04", "import os; os._exit(0)")
-    prepend(tmp_path, "05", "input()")
-    prepend(tmp_path, "06", "raise ValueError('\\x1b[2J\\n' * 10**6)")
+    prepend(tmp_path, "01a", "import sys; sys.exit(0)")
+    prepend(tmp_path, "01b", "def broken(:")
+    prepend(tmp_path, "02a", "import os; os._exit(0)")
+    prepend(tmp_path, "02b", "input()")
+    prepend(tmp_path, "02c", "raise ValueError('\\x1b[2J\\n' * 10**6)")
     noisy = "import os, threading; os.write(1, b'{' * 10**6); os.write(2, b'!'); breakpoint()"
-    prepend(tmp_path, "07", f"\ufeff{noisy}; threading.Timer(1000, print).start()\r")
-    status, rows = check(tmp_path, "--only", 1, 2, 4, 5, 6, 7, "--timeout", 120)
-    assert status == 1 and rows.pop("07")["passed"]
+    prepend(tmp_path, "03a", f"\ufeff{noisy}; threading.Timer(1000, print).start()\r")
+    status, rows = check(tmp_path, "--only", "1a", "1b", "2a", "2b", "2c", "3a", "--timeout", 120)
+    assert status == 1 and rows.pop("03a")["passed"]
     assert all(row["status"] == "error" and row["hint"] for row in rows.values())
-    assert "line 1" in rows["01"]["message"] and "exit()" in rows["01"]["hint"]
-    assert rows["02"]["message"].startswith("line 1: SyntaxError")
-    assert "EOFError" in rows["05"]["message"]
-    assert rows["06"]["message"].isprintable() and len(rows["06"]["message"]) < 1000
+    assert "line 1" in rows["01a"]["message"] and "exit()" in rows["01a"]["hint"]
+    assert rows["01b"]["message"].startswith("line 1: SyntaxError")
+    assert "EOFError" in rows["02b"]["message"]
+    assert rows["02c"]["message"].isprintable() and len(rows["02c"]["message"]) < 1000
 
 
 @pytest.mark.parametrize("endless", ["while True: print('flood' * 1000)", "sum(range(10**15))"])
 def test_code_that_hangs_is_stopped_at_its_line(endless, exercises, check, tmp_path):
     exercises("new", tmp_path, "--solved")
-    prepend(tmp_path, "05", endless)
-    status, rows = check(tmp_path / "05_matmul.py", "--timeout", 0.5)
-    assert status == 1 and list(rows) == ["05"]
-    assert (rows["05"]["status"], rows["05"]["message"]) == (
+    prepend(tmp_path, "02b", endless)
+    status, rows = check(tmp_path / "week02b_matmul.py", "--timeout", 0.5)
+    assert status == 1 and list(rows) == ["02b"]
+    assert (rows["02b"]["status"], rows["02b"]["message"]) == (
         "timeout",
         "still running after 0.5 seconds, at line 1",
     )
@@ -103,9 +106,9 @@ def test_code_that_hangs_is_stopped_at_its_line(endless, exercises, check, tmp_p
 
 def test_a_failure_prints_on_an_ascii_console(exercises, tmp_path, monkeypatch):
     exercises("new", tmp_path, "--only", 5)
-    prepend(tmp_path, "05", "raise ValueError('梯度')")
+    prepend(tmp_path, "02b", "raise ValueError('梯度')")
     monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
-    assert main(["exercises", "check", str(tmp_path), "--only", "05"]) == 1
+    assert main(["exercises", "check", str(tmp_path), "--only", "02b"]) == 1
     assert b"\\u68af" in console.buffer.getvalue() and b"Hint:" in console.buffer.getvalue()
 
 
@@ -149,7 +152,7 @@ def test_a_teacher_adds_an_exercise_as_the_docs_say(source, exercises, check, tm
     assert "0.01" not in answer and "np.where" in answer
     assert not any(b"np.where" in path.read_bytes() for path in Path("handout").rglob("16_*"))
     status, rows = check("handout")
-    assert len(rows) == 16 and rows["16"]["status"] == "not started"
+    assert len(rows) == len(find_exercises()) + 1 and rows["16"]["status"] == "not started"
 
     # A student needs no option, and a teacher's --add overrides the checks that were handed out.
     work.write_text(answer.replace("grad * slope", "slope"), encoding="utf-8")

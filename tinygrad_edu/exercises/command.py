@@ -1,96 +1,130 @@
-"""`python -m tinygrad_edu exercises new DIR` and `python -m tinygrad_edu exercises check DIR`."""
+"""`python -m tinygrad_edu exercises new|check|grade`."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import sys
-import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tinygrad_edu.errors import InputError, Parser
-from tinygrad_edu.exercises.grading import grade_all
-from tinygrad_edu.exercises.handout import ADDED_CHECKS, write_handout
-from tinygrad_edu.exercises.result import Result
-from tinygrad_edu.exercises.sources import Exercise, find_exercises
+from tinygrad_edu.exercises.checking import check_folder
+from tinygrad_edu.exercises.grading import Grader
+from tinygrad_edu.exercises.handout import ADDED_CHECKS, hand_out
+from tinygrad_edu.exercises.marking import mark_class
+from tinygrad_edu.exercises.report import Report
+from tinygrad_edu.exercises.submissions import open_submission
+from tinygrad_edu.exercises.syllabus import choose, find_exercises
+from tinygrad_edu.files import write_text
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = Parser(prog="python -m tinygrad_edu exercises", description="Write or grade the exercises.")
+    parser = Parser(
+        prog="python -m tinygrad_edu exercises", description="Hand out, check or mark the course."
+    )
     actions = parser.add_subparsers(dest="action", required=True)
-    new = actions.add_parser("new", help="write the exercises into a folder, never over an existing file")
+    new = actions.add_parser(
+        "new", help="write lessons and exercises into a folder, never over an existing file"
+    )
     new.add_argument("folder", type=Path, metavar="DIR")
     new.add_argument("--solved", action="store_true", help="write the teacher's copy, with the solutions")
     check = actions.add_parser("check", help="grade a folder; the exit status is 1 until everything passes")
     check.add_argument("folder", type=Path, metavar="DIR", help="the folder, or one file in it")
     check.add_argument("--json", action="store_true", help="print the results as JSON")
-    check.add_argument(
-        "--timeout", type=float, default=10, metavar="SECONDS", help="for each file (default 10)"
+    check.add_argument("--gradescope", type=Path, metavar="FILE", help="also write Gradescope's results.json")
+    grade = actions.add_parser("grade", help="mark a class")
+    grade.add_argument(
+        "folder", type=Path, metavar="SUBMISSIONS", help="has a folder or zip for each student"
     )
-    for action in (new, check):
-        action.add_argument("--only", nargs="+", metavar="N", help="just these exercises, by number")
+    grade.add_argument(
+        "--csv", type=Path, default=Path("marks.csv"), metavar="FILE", help="default marks.csv"
+    )
+    grade.add_argument(
+        "--feedback", type=Path, metavar="DIR", help="default marks_feedback, beside the marks"
+    )
+    grade.add_argument(
+        "--jobs", type=int, metavar="N", help="files graded at once (default: one for each core)"
+    )
+    for action in (new, check, grade):
+        action.add_argument("--week", nargs="+", type=int, default=[], metavar="N", help="just these weeks")
+        action.add_argument(
+            "--only", nargs="+", default=[], metavar="N", help="just these, such as 2b or matmul"
+        )
         action.add_argument("--add", type=Path, metavar="SOURCES", help="a folder of your own exercises")
+    for action in (check, grade):
+        for option, kind, default, unit, purpose in (
+            ("--timeout", float, Grader.timeout, "SECONDS", "for each check; those that train get more"),
+            ("--memory", int, Grader.megabytes, "MB", "for each file, on Linux"),
+        ):
+            action.add_argument(
+                option, type=kind, default=default, metavar=unit, help=f"{purpose} ({default:g})"
+            )
     return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    """Write or grade the exercises, and return the exit status."""
-    options = _parser().parse_args(argv)
-    return _new(options) if options.action == "new" else _check(options)
+    """Run one of the three actions, and return the exit status."""
+    try:
+        options = _parser().parse_args(argv)
+        return {"new": _new, "check": _check, "grade": _grade}[options.action](options)
+    except (InputError, OSError) as error:
+        if "--json" in argv:
+            nothing = Report(Path(), []).as_json()
+            print(json.dumps({"error": " ".join(str(error).splitlines()), **nothing}, indent=2))
+        raise
 
 
 def _new(options: argparse.Namespace) -> int:
-    exercises = find_exercises(options.add, options.only)
-    kept = write_handout(exercises, options.folder, options.solved)
-    for exercise in exercises:
-        _say(f"{'kept ' if exercise in kept else 'wrote'}  {exercise.path.name:28}{exercise.title}")
-    if kept:
-        _say(f"\n{len(kept)} of these were already there, and are unchanged.")
+    written = hand_out(
+        options.folder, weeks=options.week, only=options.only, add=options.add, solved=options.solved
+    )
+    for name, is_new in written.items():
+        if not name.startswith(f"{ADDED_CHECKS}/"):
+            _say(f"{'wrote' if is_new else 'kept '}  {name}")
+    if not all(written.values()):
+        _say("\nThose marked `kept` were already there, and are unchanged.")
     _say(f"\nStart with {options.folder / 'README.md'}")
     return 0
 
 
 def _check(options: argparse.Namespace) -> int:
-    folder, only = options.folder, options.only
-    if not 0 < options.timeout <= 3600:
-        raise InputError(f"--timeout must be above 0 and at most 3600 seconds, not {options.timeout:g}")
-    if folder.is_file():
-        folder, only = folder.parent, [folder.name]
-    handed_out = folder / ADDED_CHECKS
-    exercises = find_exercises(
-        options.add or (handed_out if any(handed_out.glob("[0-9]*.py")) else None), only
-    )
-    if not any((folder / exercise.path.name).exists() for exercise in find_exercises() + exercises):
-        raise InputError(f"there are no exercises in {folder}. Write them with `exercises new` first.")
-
-    graded = list(zip(exercises, grade_all(exercises, folder, options.timeout), strict=True))
-    passed = sum(result.status == "passed" for _, result in graded)
-    if options.json:
-        rows = [
-            {"name": each.name, "title": each.title, "passed": result.status == "passed", **asdict(result)}
-            for each, result in graded
-        ]
-        print(json.dumps({"passed": passed, "total": len(graded), "exercises": rows}, indent=2))
+    grader = Grader(options.timeout, options.memory)
+    if options.gradescope:
+        report = _for_gradescope(options, grader)
     else:
-        _say("\n".join(_describe(*pair) for pair in graded) + f"\n\n{passed} of {len(graded)} passed.")
-    return 0 if passed == len(graded) else 1
+        report = check_folder(options.folder, options.week, options.only, options.add, grader)
+    _say(json.dumps(report.as_json(), indent=2) if options.json else report.text())
+    return 0 if report.passed == report.total else 1
 
 
-def _describe(exercise: Exercise, result: Result) -> str:
-    lines = [f"{result.status:13}{exercise.path.name:28}{exercise.title}"]
-    if result.status not in ("passed", "not started"):
-        lines.append(_indented(f"{result.check}: {result.message}" if result.check else result.message))
-    if result.hint:
-        lines.append(_indented(f"Hint: {result.hint}"))
-    return "\n".join(lines)
+def _for_gradescope(options: argparse.Namespace, grader: Grader) -> Report:
+    """Marks count here, so nothing in the submission decides what is graded, or by which checks."""
+    known = find_exercises(options.add)
+    exercises = choose(known, options.week, options.only) or known
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        work = open_submission("", options.folder, known, Path(scratch))
+        results = grader.grade_all([(exercise, work.folder) for exercise in exercises])
+        report = Report(work.folder, list(zip(exercises, results, strict=True)))
+    options.gradescope.parent.mkdir(parents=True, exist_ok=True)
+    problem = work.problem and f"About your submission: {work.problem}."
+    write_text(options.gradescope, json.dumps(report.for_gradescope(problem), indent=2))
+    return report
 
 
-def _indented(text: str) -> str:
-    return textwrap.indent(textwrap.fill(text, 87), " " * 13)
+def _grade(options: argparse.Namespace) -> int:
+    grader = Grader(options.timeout, options.memory)
+    if options.jobs is not None:
+        if options.jobs < 1:
+            raise InputError(f"--jobs must be at least 1, not {options.jobs}")
+        grader = replace(grader, processes=options.jobs)
+    feedback = options.feedback or options.csv.parent / f"{options.csv.stem}_feedback"
+    mark_class(options.folder, options.csv, feedback, options.week, options.only, options.add, grader, _say)
+    return 0
 
 
 def _say(text: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"  # a student's message may not fit the console's alphabet
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

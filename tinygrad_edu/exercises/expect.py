@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.dtypes import float64
 from tinygrad_edu.random import randn
 
@@ -19,18 +18,34 @@ def random_array(*shape: int) -> Array:
     return randn(shape, dtype=float64).numpy()
 
 
-def _numbers(value: Any) -> Array:
+class WrongNumbers(AssertionError):
+    """Keeps all that the student's code gave, by which a known mistake is recognised."""
+
+    def __init__(self, message: str, what: str, got: Array) -> None:
+        super().__init__(message)
+        self.what, self.got = what, got.astype(float)
+
+
+def is_tensor(value: Any) -> bool:
+    """Whether this is a Tensor, of the library's or of a student's own."""
+    return hasattr(value, "detach")
+
+
+def numbers_of(value: Any) -> Array:
+    """Numbers, an array or a Tensor, as an array."""
     return np.asarray(value.detach().numpy() if is_tensor(value) else value)
 
 
 def expect_close(what: str, got: Any, wanted: Any, tolerance: float = 1e-6) -> None:
     """Compare numbers, arrays or Tensors in shape and value, and name the first element that differs."""
-    actual, expected = _numbers(got), _numbers(wanted)
+    actual, expected = numbers_of(got), numbers_of(wanted)
     assert actual.dtype.kind in "biuf", f"{what} should be numbers, but is {got!r:.80}"
     assert actual.shape == expected.shape, f"{what} has shape {actual.shape}, not {expected.shape}"
     for at in map(tuple, np.argwhere(~np.isclose(actual, expected, rtol=tolerance, atol=tolerance))):
         place = f" at {list(map(int, at))}" if at else ""
-        raise AssertionError(f"{what}{place} is {actual[at]:.7g}, but should be {expected[at]:.7g}")
+        raise WrongNumbers(
+            f"{what}{place} is {actual[at]:.7g}, but should be {expected[at]:.7g}", what, actual
+        )
 
 
 def run_on_copies(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -39,7 +54,7 @@ def run_on_copies(function: Callable[..., Any], *arguments: Any) -> Any:
     result = function(*copies)
     for position, (before, after) in enumerate(zip(arguments, copies, strict=True), start=1):
         if isinstance(before, np.ndarray) or is_tensor(before):
-            assert np.array_equal(_numbers(before), _numbers(after)), (
+            assert np.array_equal(numbers_of(before), numbers_of(after)), (
                 f"argument {position} was changed in place, and the caller still needs it. "
                 "Write x = x - y instead of x -= y, or work on a copy"
             )

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-from tinygrad_edu.exercises.expect import expect_close, random_array
-from tinygrad_edu.ops.creation import tensor
+import numpy as np
+
+import tinygrad_edu
+from tinygrad_edu.exercises.expect import expect_close, numbers_of, random_array
 
 _SHAPES = [(2, 3), (2, 3), (4,), ()]  # two alike, so that state shared between parameters gives no error
 
@@ -19,23 +21,29 @@ def expect_same_steps(
     unused_at: Container[int] = (),
     gradient_size: float = 1.0,
     reuse_grad: bool = False,
+    framework: Any = tinygrad_edu,
     **settings: Any,
 ) -> None:
     """Give two optimizers the same gradients, for one step at each learning rate in `rates`.
 
     The student's keeps its rate in `.lr`. In the steps `unused_at`, counted from 1, the first parameter has
-    no gradient. With `reuse_grad`, each gradient is written over the last, in the same memory.
+    no gradient. With `reuse_grad`, each gradient is written over the last, in the same memory. The
+    student's optimizer is given tensors of `framework`.
     """
     starts = [random_array(*shape) for shape in _SHAPES]
-    params, twins = ([tensor(start, requires_grad=True) for start in starts] for _ in range(2))
+    params = [framework.tensor(start, requires_grad=True) for start in starts]
+    twins = [tinygrad_edu.tensor(start, requires_grad=True) for start in starts]
     student = student_class(iter(params), lr=rates[0], **settings)
     library = library_class(twins, lr=rates[0], **settings)
     for step, rate in enumerate(rates, start=1):
         student.lr = library.param_groups[0]["lr"] = rate
-        grads = [tensor(gradient_size * random_array(*shape)) for shape in _SHAPES]
+        grads = [np.asarray(gradient_size * random_array(*shape)) for shape in _SHAPES]
         for param, twin, grad in zip(params, twins, grads, strict=True):
-            twin.grad = grad.clone()
-            param.grad = param.grad.copy_(grad) if reuse_grad and param.grad is not None else grad.clone()
+            twin.grad = tinygrad_edu.tensor(grad)
+            if reuse_grad and param.grad is not None:
+                numbers_of(param.grad)[...] = grad
+            else:
+                param.grad = framework.tensor(grad)
         if step in unused_at:
             params[0].grad = twins[0].grad = None
         student.step()

@@ -13,10 +13,8 @@ Think about a word that is not in the sentence, and about one that is in it twic
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array
 
-
-def lookup_backward(grad: Array, table: Array, indices: Array) -> Array:
+def lookup_backward(grad: np.ndarray, table: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Return grad_table for out = table[indices]."""
     # BEGIN SOLUTION
     grad_table = np.zeros_like(table)
@@ -32,14 +30,14 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu.exercises import expect_gradients, random_array
 
 OFF_LIMITS = ["tinygrad_edu"]
 
 
-def expect_lookup(student: Any, indices: list[Any]) -> None:
+def expect_lookup(student, indices):
     """The student's lookup and its gradient must equal the library's."""
     expect_gradients(
         lambda table: table[np.array(indices)],
@@ -48,21 +46,35 @@ def expect_lookup(student: Any, indices: list[Any]) -> None:
     )
 
 
-def check_each_row_once(student: Any) -> None:
+def check_each_row_once(student):
     """out[i] came from table[indices[i]], so grad[i] goes back there. Index the left side of the assignment."""
     expect_lookup(student, [2, 0, 3, 1])
 
 
-def check_unused_rows(student: Any) -> None:
+def check_unused_rows(student):
     """The gradient has the table's shape. A row that was never read has no effect on the loss: it gets zeros."""
     expect_lookup(student, [2, 0])
 
 
-def check_repeated_rows(student: Any) -> None:
+def check_repeated_rows(student):
     """A row read twice gets both gradients. `g[indices] += grad` keeps only one: use a loop, or np.add.at."""
     expect_lookup(student, [1, 3, 1, 1, 0])
 
 
-def check_a_batch_of_sentences(student: Any) -> None:
+def check_a_batch_of_sentences(student):
     """`indices` can have several axes. Flatten it, and reshape `grad` to one row for each index."""
     expect_lookup(student, [[1, 1, 2], [0, 2, 2]])
+
+
+# MISTAKES
+# np.add.at(grad_table, indices, grad) => grad_table = grad[indices]
+# This looks rows up a second time. Going back, they are put where they came from: the index goes on the left.
+
+# np.add.at(grad_table, indices, grad) => np.add.at(grad_table, indices, 1)
+# Each row that was read gets a 1, and not its row of `grad`.
+
+# np.zeros_like(table) => table.copy()
+# The gradient starts from the table's values. Start from zeros.
+
+# np.add.at(grad_table, indices, grad) => grad_table[indices] += grad
+# With a repeated index, NumPy's `g[indices] += grad` keeps only the last. np.add.at adds them all.

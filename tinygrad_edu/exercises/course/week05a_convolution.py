@@ -19,10 +19,10 @@ small dot product, so send its gradient to the patch and to the filter that made
 
 import numpy as np
 
-from tinygrad_edu.autograd.op import Array
 
-
-def conv2d(x: Array, weight: Array, bias: Array, stride: int = 1, padding: int = 0) -> Array:
+def conv2d(
+    x: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int = 1, padding: int = 0
+) -> np.ndarray:
     """Return out."""
     # BEGIN SOLUTION
     filters, _, kh, kw = weight.shape
@@ -38,8 +38,8 @@ def conv2d(x: Array, weight: Array, bias: Array, stride: int = 1, padding: int =
 
 
 def conv2d_backward(
-    grad: Array, x: Array, weight: Array, bias: Array, stride: int = 1, padding: int = 0
-) -> tuple[Array, Array, Array]:
+    grad: np.ndarray, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int = 1, padding: int = 0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Given `grad`, which is d loss / d out, return (grad_x, grad_weight, grad_bias)."""
     # BEGIN SOLUTION
     kh, kw = weight.shape[2:]
@@ -63,7 +63,7 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu import tensor
 from tinygrad_edu.exercises import expect_close, random_array, run_on_copies
@@ -72,7 +72,7 @@ from tinygrad_edu.nn import functional as F
 OFF_LIMITS = ["tinygrad_edu"]
 
 
-def expect_convolution(student: Any, stride: int, padding: int, backward: bool = False) -> None:
+def expect_convolution(student, stride, padding, backward=False):
     """The student's convolution must equal the library's."""
     arrays = [random_array(2, 3, 6, 7), random_array(4, 3, 3, 2), random_array(4)]
     x, weight, bias = (tensor(array, requires_grad=True) for array in arrays)
@@ -88,34 +88,34 @@ def expect_convolution(student: Any, stride: int, padding: int, backward: bool =
     expect_close(f"{case} grad_x", grad_x, x.grad)
 
 
-def check_forward(student: Any) -> None:
+def check_forward(student):
     """There are height - kh + 1 rows. Sum over all channels, do not flip the filter, and add the bias once."""
     expect_convolution(student, stride=1, padding=0)
 
 
-def check_stride(student: Any) -> None:
+def check_stride(student):
     """Patch i starts at i * stride. There are (height - kh) // stride + 1 rows: what is left over is unused."""
     expect_convolution(student, stride=2, padding=0)
     expect_convolution(student, stride=3, padding=0)
 
 
-def check_padding(student: Any) -> None:
+def check_padding(student):
     """Pad only the last two axes, with zeros on both sides. Then count the rows and columns of the padded x."""
     expect_convolution(student, stride=1, padding=1)
     expect_convolution(student, stride=2, padding=2)
 
 
-def check_backward(student: Any) -> None:
+def check_backward(student):
     """Filters and biases are used at every position, and patches overlap: add with +=. And a[0:-0] is empty."""
     expect_convolution(student, stride=1, padding=0, backward=True)
 
 
-def check_backward_with_stride(student: Any) -> None:
+def check_backward_with_stride(student):
     """Use the very same slices as in the forward pass. Pixels that no patch covers get a gradient of 0."""
     expect_convolution(student, stride=2, padding=0, backward=True)
 
 
-def check_backward_with_padding(student: Any) -> None:
+def check_backward_with_padding(student):
     """Work out the gradient of the padded x, and then cut the border off again."""
     expect_convolution(student, stride=1, padding=1, backward=True)
     expect_convolution(student, stride=2, padding=2, backward=True)

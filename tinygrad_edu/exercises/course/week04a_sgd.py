@@ -17,8 +17,8 @@ Three things make this harder than it looks:
 
 from collections.abc import Iterable
 
-import tinygrad_edu as torch
-from tinygrad_edu import Tensor
+import mytorch as torch
+from mytorch import Tensor
 
 
 class SGD:
@@ -56,33 +56,59 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
-
+# mypy: ignore-errors
 from tinygrad_edu import optim
 from tinygrad_edu.exercises import expect_same_steps
 
-OFF_LIMITS = [optim.SGD]
+OFF_LIMITS = ["tinygrad_edu"]
 
 
-def check_steps(student: Any) -> None:
+def _expect_steps(student, rates, **settings):
+    expect_same_steps(student.SGD, optim.SGD, rates, framework=student.torch, **settings)
+
+
+def check_steps(student):
     """`p = p - ...` only renames a local variable. Write `p -= ...`, inside `with torch.no_grad():`."""
-    expect_same_steps(student.SGD, optim.SGD, [0.1, 0.1, 0.03])
+    _expect_steps(student, [0.1, 0.1, 0.03])
 
 
-def check_weight_decay(student: Any) -> None:
+def check_weight_decay(student):
     """The decay is added to the gradient, so lr multiplies it too. Make a new tensor, and keep p.grad as it is."""
-    expect_same_steps(student.SGD, optim.SGD, [0.1, 0.1], weight_decay=0.3)
+    _expect_steps(student, [0.1, 0.1], weight_decay=0.3)
 
 
-def check_an_unused_parameter(student: Any) -> None:
+def check_an_unused_parameter(student):
     """Skip a parameter whose .grad is None, decay and all, and go on to the next."""
-    expect_same_steps(student.SGD, optim.SGD, [0.1, 0.1], unused_at=[1], weight_decay=0.3)
+    _expect_steps(student, [0.1, 0.1], unused_at=[1], weight_decay=0.3)
 
 
-def check_zero_grad(student: Any) -> None:
+def check_zero_grad(student):
     """Set every .grad to None. With zeros instead, an unused parameter would go on decaying."""
-    params = [torch.ones(2, requires_grad=True) for _ in range(3)]
+    params = [student.torch.tensor([1.0, 1.0], requires_grad=True) for _ in range(3)]
     (params[1] * params[2]).sum().backward()
     student.SGD(params, lr=0.1).zero_grad()
     for p in params:
         assert p.grad is None, f"after zero_grad(), a .grad is {p.grad}"
+
+
+# MISTAKES
+# p -= self.lr * => p = p - self.lr *
+# The parameters have not moved. `p = p - ...` makes a new tensor, and the model keeps the old one. Use `-=`.
+
+# with torch.no_grad(): => if True:
+# The update is no part of the model, and must not be recorded. Put it inside `with torch.no_grad():`.
+
+# p -= self.lr * => p -= -self.lr *
+# The step goes uphill. The gradient points to where the loss rises, so subtract it.
+
+# self.lr * (p.grad + self.weight_decay * p) => self.lr * p.grad + self.weight_decay * p
+# The decay is outside the brackets, so it is not multiplied by lr.
+
+# (p.grad + self.weight_decay * p) => p.grad
+# weight_decay is never used.
+
+# if p.grad is not None: => if True:
+# A parameter that the loss did not use has None as its .grad. Skip it.
+
+# p.grad = None => p.grad = torch.zeros_like(p)
+# zero_grad() leaves zeros. Use None, which tells step() that there was no gradient at all.

@@ -74,8 +74,7 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from collections.abc import Callable
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu import float64, tensor
 from tinygrad_edu.exercises import expect_close
@@ -83,7 +82,7 @@ from tinygrad_edu.exercises import expect_close
 OFF_LIMITS = ["tinygrad_edu"]
 
 
-def expect_like_tensors(student: Any, text: str, formula: Callable[..., Any], *numbers: float) -> None:
+def expect_like_tensors(student, text, formula, *numbers: float):
     """The student's scalars must give the library's value and gradients."""
     values = [student.Value(number) for number in numbers]
     tensors = [tensor(number, dtype=float64, requires_grad=True) for number in numbers]
@@ -97,49 +96,75 @@ def expect_like_tensors(student: Any, text: str, formula: Callable[..., Any], *n
         expect_close(f"for {text} at {where}, {name}.grad", value.grad, twin.grad)
 
 
-def check_one_step_back(student: Any) -> None:
+def check_one_step_back(student):
     """backward() adds `grad` to self.grad, then calls each parent's backward() with that parent's share."""
     expect_like_tensors(student, "a - b", lambda a, b: a - b, 2.0, 5.0)
 
 
-def check_the_chain_rule(student: Any) -> None:
+def check_the_chain_rule(student):
     """A parent's share is its slope multiplied by the grad that has just arrived."""
     expect_like_tensors(student, "a - (b - c)", lambda a, b, c: a - (b - c), 2.0, 5.0, 1.0)
 
 
-def check_add(student: Any) -> None:
+def check_add(student):
     """Follow __sub__. If a grows by 1, how much does a + b grow? And if b does?"""
     expect_like_tensors(student, "a + b", lambda a, b: a + b, 2.0, 5.0)
 
 
-def check_multiply(student: Any) -> None:
+def check_multiply(student):
     """If a grows by 1, a * b grows by b. So each operand's slope is the other operand's data."""
     expect_like_tensors(student, "a * b", lambda a, b: a * b, 2.0, -5.0)
 
 
-def check_power(student: Any) -> None:
+def check_power(student):
     """The slope of x ** n is n * x ** (n - 1). The exponent is no Value, so it is not a parent."""
     for a, n in ((1.5, 3), (-2.0, 2), (4.0, 0.5), (2.0, -1), (0.0, 2)):
         expect_like_tensors(student, f"a ** {n}", lambda a, n=n: a**n, a)
 
 
-def check_tanh(student: Any) -> None:
+def check_tanh(student):
     """The slope of out = tanh(x) is 1 - out ** 2. It is written in terms of the result, not of x."""
     for a in (0.7, -2.0):
         expect_like_tensors(student, "a.tanh()", lambda a: a.tanh(), a)
 
 
-def check_relu(student: Any) -> None:
+def check_relu(student):
     """The slope is 1 where the input is above 0, and 0 everywhere else."""
     for a in (2.5, -1.5, 0.0):
         expect_like_tensors(student, "a.relu()", lambda a: a.relu(), a)
 
 
-def check_a_value_used_twice(student: Any) -> None:
+def check_a_value_used_twice(student):
     """Each use is a route of its own, and the routes add up: use += on self.grad, not =."""
     expect_like_tensors(student, "a * a", lambda a: a * a, 3.0)
 
 
-def check_a_result_used_twice(student: Any) -> None:
+def check_a_result_used_twice(student):
     """Pass on only the grad that has just arrived. self.grad also holds what was passed on before."""
     expect_like_tensors(student, "c * c + c, where c = a * b,", lambda a, b: (c := a * b) * c + c, 2.0, -0.7)
+
+
+# MISTAKES
+# grad * slope) => slope)
+# Each parent is sent its slope alone. The chain rule multiplies it by the grad that arrived.
+
+# (self, other.data), (other, self.data) => (self, self.data), (other, other.data)
+# The two slopes of a * b are the wrong way round: that of a is b, and that of b is a.
+
+# n * self.data ** (n - 1) => self.data ** (n - 1)
+# The slope of x ** n has lost its factor n.
+
+# n * self.data ** (n - 1) => n * self.data**n
+# In the slope of x ** n, the exponent drops to n - 1.
+
+# 1 - out**2 => 1 - self.data**2
+# In the slope 1 - out ** 2, `out` is tanh(x). You have used x itself.
+
+# self.data > 0 => self.data >= 0
+# At exactly 0 the slope should be 0, so test with > and not >=.
+
+# self.grad += grad => self.grad = grad
+# The second route has overwritten the first. Add to self.grad.
+
+# backward(grad * slope) => backward(self.grad * slope)
+# You pass on self.grad, which includes what was passed on before, so that counts twice. Pass on `grad`.

@@ -17,8 +17,8 @@ to `self.lr` takes full effect at once. Change the parameters in place, inside `
 
 from collections.abc import Iterable
 
-import tinygrad_edu as torch
-from tinygrad_edu import Tensor
+import mytorch as torch
+from mytorch import Tensor
 
 
 class Momentum:
@@ -37,11 +37,16 @@ class Momentum:
         """Update each parameter. If its .grad is None, leave both it and its velocity alone."""
         # BEGIN SOLUTION
         with torch.no_grad():
-            for p, v in zip(self.params, self.velocities, strict=True):
+            for i, p in enumerate(self.params):
                 if p.grad is not None:
-                    v.copy_(self.momentum * v + p.grad)
+                    v = self.velocities[i] = self.momentum * self.velocities[i] + p.grad
                     p -= self.lr * (p.grad + self.momentum * v if self.nesterov else v)
         # END SOLUTION
+
+    def zero_grad(self) -> None:
+        """Forget all the gradients."""
+        for p in self.params:
+            p.grad = None
 
 
 if __name__ == "__main__":
@@ -55,40 +60,65 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
-
+# mypy: ignore-errors
 from tinygrad_edu import optim
 from tinygrad_edu.exercises import expect_same_steps
 
-OFF_LIMITS = [optim.SGD, optim.Momentum]
+OFF_LIMITS = ["tinygrad_edu"]
 
 
-def check_the_first_step(student: Any) -> None:
+def _expect_steps(student, rates, **settings):
+    expect_same_steps(student.Momentum, optim.Momentum, rates, framework=student.torch, **settings)
+
+
+def check_the_first_step(student):
     """v starts at zero and is updated before p, so this is a step of plain SGD. There is no 1 - momentum."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1])
+    _expect_steps(student, [0.1])
 
 
-def check_later_steps(student: Any) -> None:
+def check_later_steps(student):
     """Keep one velocity for each parameter, and store the new one: `v = ...` in a loop leaves a list as it was."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1] * 4)
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1] * 4, momentum=0.5)
+    _expect_steps(student, [0.1] * 4)
+    _expect_steps(student, [0.1] * 4, momentum=0.5)
 
 
-def check_a_gradient_that_is_overwritten(student: Any) -> None:
+def check_a_gradient_that_is_overwritten(student):
     """The next backward() may write into the same .grad. So the velocity must be a tensor of its own."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1] * 3, reuse_grad=True)
+    _expect_steps(student, [0.1] * 3, reuse_grad=True)
 
 
-def check_a_changing_rate(student: Any) -> None:
+def check_a_changing_rate(student):
     """Keep lr out of the velocity, and read self.lr at each step."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1, 0.1, 0.01, 0.01])
+    _expect_steps(student, [0.1, 0.1, 0.01, 0.01])
 
 
-def check_an_unused_parameter(student: Any) -> None:
+def check_an_unused_parameter(student):
     """When .grad is None, the parameter stays put and its velocity does not fade. The others still move."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1] * 4, unused_at=[1, 3])
+    _expect_steps(student, [0.1] * 4, unused_at=[1, 3])
 
 
-def check_nesterov(student: Any) -> None:
+def check_nesterov(student):
     """Update v first, as before. Then step along p.grad + momentum * v, and do not store that sum."""
-    expect_same_steps(student.Momentum, optim.Momentum, [0.1] * 3, momentum=0.8, nesterov=True)
+    _expect_steps(student, [0.1] * 3, momentum=0.8, nesterov=True)
+
+
+# MISTAKES
+# [i] + p.grad => [i] + (1 - self.momentum) * p.grad
+# This is a running mean, as in some books. The form asked for is a running sum, with no 1 - momentum.
+
+# v = self.velocities[i] = => v =
+# The new velocity is never stored, so this is plain SGD. `v = ...` in a loop leaves the list as it was.
+
+# self.momentum * self.velocities[i] => 0.9 * self.velocities[i]
+# The momentum is fixed at 0.9. Use self.momentum.
+
+# [torch.zeros_like(p) for p in self.params] => [None for p in self.params]
+# = self.momentum * self.velocities[i] => = p.grad if (old := self.velocities[i]) is None else self.momentum * old
+# The first velocity is the .grad tensor itself, so it changes when that does. Start from zeros, or copy it.
+
+# [i] + p.grad => [i] + self.lr * p.grad
+# p -= self.lr * => p -=
+# lr is inside the velocity, so old steps keep the old rate after self.lr has changed.
+
+# if self.nesterov => if False
+# nesterov=True is ignored.

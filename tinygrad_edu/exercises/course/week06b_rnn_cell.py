@@ -55,14 +55,14 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu.exercises import expect_close
 
 OFF_LIMITS = [nn.RNNCell, nn.RNN]
 
 
-def cell_and_library(student: Any) -> tuple[Any, Any]:
+def cell_and_library(student):
     """The student's cell, and the library's with the same weights."""
     cell, library = student.RNNCell(3, 4), nn.RNN(3, 4)
     weights = {"weight_ih_l0": cell.weight_ih, "weight_hh_l0": cell.weight_hh, "bias_ih_l0": cell.bias}
@@ -70,26 +70,26 @@ def cell_and_library(student: Any) -> tuple[Any, Any]:
     return cell, library
 
 
-def check_one_step(student: Any) -> None:
+def check_one_step(student):
     """Add all three terms, and take tanh of the sum. weight_hh is square, but it too must be transposed."""
     (cell, library), x, h = cell_and_library(student), torch.randn(2, 3), torch.randn(2, 4)
     expect_close("the new h", cell(x, h), library(x[None], h[None])[0][0], tolerance=1e-4)
 
 
-def check_a_sequence(student: Any) -> None:
+def check_a_sequence(student):
     """Start from zeros, and feed each step the state from the one before. torch.stack joins the new states."""
     (cell, library), xs = cell_and_library(student), torch.randn(5, 2, 3)
     for _ in range(2):  # no state may linger from one call to the next
         expect_close("the result of unroll", student.unroll(cell, xs), library(xs)[0], tolerance=1e-4)
 
 
-def check_a_starting_state(student: Any) -> None:
+def check_a_starting_state(student):
     """Use zeros only if `h is None`. The starting state itself is not among the results."""
     (cell, library), xs, h = cell_and_library(student), torch.randn(5, 2, 3), torch.randn(2, 4)
     expect_close("the result of unroll", student.unroll(cell, xs, h), library(xs, h[None])[0], tolerance=1e-4)
 
 
-def check_gradients_through_time(student: Any) -> None:
+def check_gradients_through_time(student):
     """.detach(), .data, NumPy and torch.tensor(...) all cut the graph. Pass the state on as it is."""
     cell, library = cell_and_library(student)
     xs, h = torch.randn(4, 2, 3, requires_grad=True), torch.randn(2, 4, requires_grad=True)

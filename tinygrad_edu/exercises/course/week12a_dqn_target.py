@@ -58,14 +58,14 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu.exercises import expect_close
 
 OFF_LIMITS = ["tinygrad_edu.rl", "tinygrad_edu.zoo"]
 
 
-def expect_target(student: Any, endings: str, double: bool = False, gamma: float = 0.9) -> Any:
+def expect_target(student, endings, double=False, gamma=0.9):
     """Each letter of `endings` is a transition: it goes (o)n, (f)alls, runs out of (t)ime, or (b)oth."""
     online_net, target_net = nn.Linear(2, 3), nn.Linear(2, 3)
     rewards, states = torch.randn(len(endings)), 3 * torch.randn(len(endings), 2)
@@ -88,28 +88,28 @@ def expect_target(student: Any, endings: str, double: bool = False, gamma: float
     return got
 
 
-def check_episodes_that_go_on(student: Any) -> None:
+def check_episodes_that_go_on(student):
     """Take the largest value in each row: .max(dim=1).values. Beware that (N,) + (N, 1) has shape (N, N)."""
     expect_target(student, "oooooooo")
     expect_target(student, "ooo", gamma=0.5)
 
 
-def check_terminated_episodes(student: Any) -> None:
+def check_terminated_episodes(student):
     """Where `terminated` is True, drop the future but keep the reward. ~mask turns a mask of bools round."""
     expect_target(student, "ofofff")
 
 
-def check_time_limits(student: Any) -> None:
+def check_time_limits(student):
     """A time limit is no part of the world, so the future still counts. Only `terminated` matters."""
     expect_target(student, "tofbtt")
 
 
-def check_no_gradient(student: Any) -> None:
+def check_no_gradient(student):
     """Compute the target inside `with torch.no_grad():`, or detach it."""
     assert not expect_target(student, "oof").requires_grad, "the target requires grad"
 
 
-def check_double_dqn(student: Any) -> None:
+def check_double_dqn(student):
     """Take the online network's argmax, and gather the target network's values there. The rest is as before."""
     for endings in ("ooooooooooootfb", "o"):
         assert not expect_target(student, endings, double=True).requires_grad, "the target requires grad"

@@ -1,49 +1,52 @@
-"""Each exercise's checks, tried on the usual wrong answers and on right answers written another way."""
+"""Folders handed out by release 0.1 grade as they did: right answers pass, and wrong ones fail the same check."""
 
-import runpy
+import zipfile
+from pathlib import Path
 
 import pytest
 
-from tinygrad_edu.exercises.sources import find_exercises
-from tinygrad_edu.exercises.worker import run_checks
+from tinygrad_edu.exercises import check, hand_out
+from tinygrad_edu.exercises.running import run_checks
+from tinygrad_edu.exercises.syllabus import find_exercises
 
-EXERCISES = {int(exercise.number): exercise for exercise in find_exercises()}
-each_exercise = pytest.mark.parametrize("number", EXERCISES)
+FOLDERS = Path(__file__).with_name("released_folders.zip")  # written by commit 7eb7fbb
+EXERCISES = {int(each.released.name[:2]): each for each in find_exercises() if each.released}
 
 
 @pytest.fixture
 def grade(tmp_path):
     def grade(number, text):
-        path = tmp_path / EXERCISES[number].path.name
+        path = tmp_path / f"{EXERCISES[number].released.name}.py"
         path.write_text(text, encoding="utf-8")
-        return list(run_checks(EXERCISES[number], path))[-1]
+        return run_checks(EXERCISES[number], path, timeout=600).first
 
     return grade
 
 
 def edited(number, edits):
     """The solution with each (old, new) pair replaced, or with a lone string added at the end."""
-    text = EXERCISES[number].solved()
+    with zipfile.ZipFile(FOLDERS) as folders:
+        text = folders.read(f"solved/{EXERCISES[number].released.name}.py").decode()
     for old, new in zip(edits[::2], edits[1::2], strict=False):
         assert old in text
         text = text.replace(old, new)
     return text + edits[-1] if len(edits) % 2 else text
 
 
-@each_exercise
-def test_the_solution_passes_and_its_example_runs(number, grade, tmp_path, capsys):
-    result = grade(number, EXERCISES[number].solved())
-    assert result.status == "passed" and result.checks_passed >= 4, result
-    runpy.run_path(str(tmp_path / EXERCISES[number].path.name), run_name="__main__")
-    assert capsys.readouterr().out
+def test_whole_folders(tmp_path):
+    with zipfile.ZipFile(FOLDERS) as folders:
+        folders.extractall(tmp_path)
+    report = check(folder=tmp_path / "solved", timeout=600)
+    assert (report.passed, report.total) == (15, 15), report
+    assert check(4, 5, 6, folder=tmp_path / "solved", timeout=600).total == 3
+    rows = check(folder=tmp_path / "blank").as_json()["exercises"]
+    assert [(row["name"], row["status"]) for row in rows] == [
+        ("05_matmul", "not started"),
+        ("13_adam", "not started"),
+    ]
 
-
-@each_exercise
-def test_the_blank_fails_and_gives_nothing_away(number, grade):
-    blank = EXERCISES[number].unsolved()
-    result = grade(number, blank)
-    assert (result.status, result.checks_passed) == ("failed", 0) and "is not written yet" in result.message
-    assert "SOLUTION" not in blank + EXERCISES[number].solved() and "check_" not in blank
+    hand_out(tmp_path / "solved", weeks=[2])  # a blank must not take the place of finished work
+    assert check(5, folder=tmp_path / "solved", timeout=600).passed == 1
 
 
 SHIFT = "np.exp(logits - logits.max(axis=1, keepdims=True))"
@@ -311,7 +314,7 @@ BORROWED = [
 
 @pytest.mark.parametrize(("number", "answer"), BORROWED, ids=lambda value: str(value)[:20].strip())
 def test_the_librarys_own_version_does_not_pass(number, answer, grade):
-    result = grade(number, EXERCISES[number].solved() + IMPORTS + answer)
+    result = grade(number, edited(number, [IMPORTS + answer]))
     assert result.status == "failed" and "off limits" in result.message, result
 
 

@@ -72,15 +72,14 @@ if __name__ == "__main__":
 
 # CHECKS
 # ruff: noqa: E402
-from collections.abc import Iterator
-from typing import Any
+# mypy: ignore-errors
 
 from tinygrad_edu.exercises import expect_close
 
 OFF_LIMITS = ["tinygrad_edu"]
 
 
-def shortcut_graphs(student: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+def shortcut_graphs(student):
     """Graphs in which a value reaches the result by paths of different lengths."""
     for text in ("b + c", "c + b"):
         a = student.Value(2.0)
@@ -90,7 +89,7 @@ def shortcut_graphs(student: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"a = 2, b = a * a, c = b * b, loss = {text}", {"a": a, "b": b, "c": c, "loss": loss}
 
 
-def expect_order(student: Any, text: str, graph: dict[str, Any]) -> None:
+def expect_order(student, text, graph):
     """Every node must come before the nodes that it was computed from."""
     names = {id(value): name for name, value in graph.items()}
     order = [names.get(id(value), "?") for value in student.backward_order(graph["loss"])]
@@ -101,20 +100,20 @@ def expect_order(student: Any, text: str, graph: dict[str, Any]) -> None:
             assert order.index(name) < order.index(parent), f"{said}, but {parent} must wait for {name}"
 
 
-def check_every_value_once(student: Any) -> None:
+def check_every_value_once(student):
     """Start at the loss and follow `parents`. Keep a set of what you have found, so as to list nothing twice."""
     a = student.Value(2.0)
     b = a * a
     expect_order(student, "b = a * a, loss = b + b", {"a": a, "b": b, "loss": b + b})
 
 
-def check_waiting_for_all_uses(student: Any) -> None:
+def check_waiting_for_all_uses(student):
     """The order in which a search finds the Values will not do. Which is made first: a Value or its parent?"""
     for text, graph in shortcut_graphs(student):
         expect_order(student, text, graph)
 
 
-def check_gradients(student: Any) -> None:
+def check_gradients(student):
     """Start with d loss / d loss = 1. Then, in order, add each Value's grad times the slope to its parents."""
     for text, graph in shortcut_graphs(student):
         student.backward(graph["loss"])
@@ -122,12 +121,12 @@ def check_gradients(student: Any) -> None:
             expect_close(f"for {text}, {name}.grad", graph[name].grad, wanted)
 
 
-def check_each_value_is_visited_once(student: Any) -> None:
+def check_each_value_is_visited_once(student):
     """Do not follow every route. Explore a Value only when it is first found, and use backward_order()."""
     looks = itertools.count()
 
-    class Counted(list[Any]):
-        def __iter__(self) -> Iterator[Any]:
+    class Counted(list):
+        def __iter__(self):
             next(looks)
             return super().__iter__()
 
@@ -142,10 +141,33 @@ def check_each_value_is_visited_once(student: Any) -> None:
     expect_close("after x = x + x 14 times, the first x.grad", first.grad, 2**14)
 
 
-def check_a_deep_graph(student: Any) -> None:
+def check_a_deep_graph(student):
     """Recursion runs out at a depth of about 1000. Keep a list of Values still to explore, and loop on it."""
     total = x = student.Value(1.0)
     for _ in range(3000):
         total = total + x
     student.backward(total)
     expect_close("after total = total + x 3000 times, x.grad", x.grad, 3001)
+
+
+# MISTAKES
+# reverse=True => reverse=False
+# This is the order of the forward pass. The backward pass starts at the loss: reverse it.
+
+# found, unexplored = {loss}, [loss] => found, unexplored = set(), [loss]
+# The loss itself belongs in the order, at the front.
+
+# {loss}, [loss] => [loss], [loss]
+# found.add(parent) => found.append(parent)
+# unexplored.pop() => unexplored.pop(0)
+# sorted(found, key=lambda value: value.number, reverse=True) => found
+# This is the order of discovery, which reaches b by its short route before c has been visited. Sort by `number`.
+
+# loss.grad = 1.0 => pass
+# Nothing starts the pass off, so zeros are passed on. Set loss.grad to 1 first.
+
+# parent.grad += => parent.grad =
+# A parent with several children keeps only the last one's share. Add with +=.
+
+# if parent not in found: => if True:
+# The search explores a Value again each time that it meets it, so it follows every route. Skip what is found.
