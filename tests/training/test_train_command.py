@@ -13,7 +13,7 @@ import tinygrad_edu as te
 from tinygrad_edu import optim, zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets
-from tinygrad_edu.training import Run, baselines, predict
+from tinygrad_edu.training import Loop, Run, baselines, predict
 from tinygrad_edu.training.catalog import MODELS
 from tinygrad_edu.training.record import data_hash
 from tinygrad_edu.training.text import PADDING, TextTask, characters
@@ -145,26 +145,35 @@ def test_a_run_never_overwrites_another(capsys):
 
 
 def interrupt(monkeypatch, arguments, at_step, number=signal.SIGINT):
-    steps, step = [], optim.AdamW.step
+    steps, add = [], Loop.add
 
-    def step_then_ctrl_c(self):
-        step(self)
+    def step_then_ctrl_c(*losses, **curves):
+        add(*losses, **curves)
         steps.append(1)
         if len(steps) == at_step:
             signal.raise_signal(number)
 
     with monkeypatch.context() as patch:
-        patch.setattr(optim.AdamW, "step", step_then_ctrl_c)
+        patch.setattr(Loop, "add", step_then_ctrl_c)
         assert main(["train", *map(str, arguments), "--out", "broken", "--no-plots"]) == 128 + number
 
 
 @pytest.mark.parametrize(
-    "model", [["cnn", "--dropout", 0.2], ["rnn"], ["autoencoder", "--variational"], ["char-rnn"]]
+    "model",
+    [
+        "cnn --epochs 2 --dropout 0.2",
+        "rnn --epochs 2",
+        "autoencoder --epochs 2 --variational",
+        "char-rnn --epochs 2 --hidden 8 --sample-length 5",
+        "gpt --epochs 2 --width 8 --layers 1 --sample-length 5",
+        "gan --steps 8 --samples 5 --judge-epochs 1",
+        "diffusion --epochs 3 --hidden 8 --timesteps 5 --samples 5 --judge-epochs 1",
+    ],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(model, idx_folder, monkeypatch, capsys, ctrl_c):
     Path("names.txt").write_text("\n".join(NAMES), "utf-8")
-    data = "names.txt" if model == ["char-rnn"] else idx_folder(size=(6, 6))
-    arguments = [*model, "--data", data, "--epochs", 2, "--batch-size", 20, "--seed", 3]
+    data = "names.txt" if "--sample-length" in model else idx_folder(size=(6, 6))
+    arguments = [*model.split(), "--data", data, "--batch-size", 20, "--seed", 3]
     interrupt(monkeypatch, arguments, at_step=4)
     assert "--resume" in capsys.readouterr().err and weights("broken")
     assert json.loads(Path("broken/run.json").read_bytes())["status"] == "interrupted"
@@ -265,6 +274,8 @@ def test_resuming_refuses_any_change_and_loses_nothing(idx_folder, monkeypatch, 
         ("cnn --lr nan", "finite"),
         ("cnn --seed -1", "at least 0"),
         ("cnn --validation 0.00001", "too few rows"),
+        ("autoencoder --noise 0.2", "without --variational"),
+        ("gpt --heads 5", "multiple"),
         ("rnn --cell tree", "invalid choice"),
         ("cnn --data absent", "does not exist"),
         ("cnn --resume absent", "no run.json"),
