@@ -11,8 +11,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,28 +20,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tinygrad_edu import Tensor, cat, from_numpy, nn, no_grad, optim, rl
 from tinygrad_edu.nn import functional as F
+from tinygrad_edu.rl import playing
 from tinygrad_edu.training import Run, option
-
-
-@dataclass
-class Settings:
-    """The recipe."""
-
-    env: str = option("Pendulum", "the built-in Pendulum, or the ID of a Gymnasium environment")
-    steps: int = option(12_000, "the most steps to take in the environment", at_least=1)
-    hidden: int = option(64, "units in each of the two hidden layers", at_least=1)
-    actor_lr: float = option(2e-3, "the actor's learning rate", above=0)
-    critic_lr: float = option(3e-3, "the critic's learning rate", above=0)
-    batch_size: int = option(128, "replayed steps in an update", at_least=1)
-    discount: float = option(0.98, "what a reward one step later is worth", at_least=0, at_most=1)
-    tau: float = option(0.03, "how far the targets move at each update", above=0, at_most=1)
-    noise: float = option(0.2, "exploration noise, as a share of half the action's range", at_least=0)
-    memory: int = option(100_000, "steps kept for replay", at_least=1)
-    warm_up: int = option(1000, "random steps before learning starts", at_least=0)
-    learn_every: int = option(2, "steps between updates", at_least=1)
-    validate_every: int = option(1000, "steps between validations", at_least=1)
-    validation_episodes: int = option(100, "episodes that choose the best weights", at_least=1)
-    test_episodes: int = option(1000, "fresh episodes behind mean_return", at_least=1)
 
 
 class Critic(nn.Module):
@@ -67,10 +47,9 @@ class DDPG(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings = settings or Settings()
-        self.env = env or settings.env
-        with closing(rl.make(self.env)) as example:
-            self.low, self.high = rl.action_bounds(example.action_space)
-            inputs, outputs = rl.observation_size(example.observation_space), len(self.low)
+        self.env = rl.Task(env or settings.env)
+        self.low, self.high = rl.action_bounds(self.env.action_space)
+        inputs, outputs = rl.observation_size(self.env.observation_space), len(self.low)
         self.actor = nn.Sequential(*rl.perceptron(inputs, settings.hidden, outputs), nn.Tanh())
         self.critic = Critic(inputs + outputs, settings.hidden)
         # Copies that trail behind, so that the critic's regression does not chase its own output.
@@ -140,9 +119,38 @@ class DDPG(nn.Module):
         return practice
 
 
+@dataclass
+class Settings:
+    """The recipe."""
+
+    env: str = option("Pendulum", "the built-in Pendulum, or the ID of a Gymnasium environment")
+    steps: int = option(12_000, "the most steps to take in the environment", at_least=1)
+    hidden: int = option(64, "units in each of the two hidden layers", at_least=1)
+    actor_lr: float = option(2e-3, "the actor's learning rate", above=0)
+    critic_lr: float = option(3e-3, "the critic's learning rate", above=0)
+    batch_size: int = option(128, "replayed steps in an update", at_least=1)
+    discount: float = option(0.98, "what a reward one step later is worth", at_least=0, at_most=1)
+    tau: float = option(0.03, "how far the targets move at each update", above=0, at_most=1)
+    noise: float = option(0.2, "exploration noise, as a share of half the action's range", at_least=0)
+    memory: int = option(100_000, "steps kept for replay", at_least=1)
+    warm_up: int = option(1000, "random steps before learning starts", at_least=0)
+    learn_every: int = option(2, "steps between updates", at_least=1)
+    validate_every: int = option(1000, "steps between validations", at_least=1)
+    validation_episodes: int = option(100, "episodes that choose the best weights", at_least=1)
+    test_episodes: int = option(1000, "fresh episodes behind mean_return", at_least=1)
+
+
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train an agent, and test it on fresh episodes."""
     agent = DDPG(settings=settings)
     run.uses(settings.env)
     run.keep(agent)
     return agent.fit().report(run, settings.test_episodes)
+
+
+def load(folder: Path) -> DDPG:
+    """The trained agent of a run. `agent.env()` makes an environment for it to `act` in."""
+    return playing.load_agent(folder, DDPG, Settings)
+
+
+Options, predict = playing.Options, playing.play

@@ -12,8 +12,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,29 +21,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tinygrad_edu import Tensor, from_numpy, nn, no_grad, optim, rl
 from tinygrad_edu.nn import functional as F
+from tinygrad_edu.rl import playing
 from tinygrad_edu.training import Run, option
-
-
-@dataclass
-class Settings:
-    """The recipe."""
-
-    env: str = option("CartPole", "the built-in CartPole, or a Gymnasium ID such as Acrobot-v1")
-    steps: int = option(50_000, "the most steps to take in the environment", at_least=1)
-    hidden: int = option(64, "units in each of the two hidden layers", at_least=1)
-    lr: float = option(2e-3, "learning rate", above=0)
-    batch_size: int = option(128, "replayed steps in an update", at_least=1)
-    discount: float = option(0.99, "what a reward one step later is worth", at_least=0, at_most=1)
-    memory: int = option(50_000, "steps kept for replay", at_least=1)
-    warm_up: int = option(1000, "steps before learning starts", at_least=0)
-    learn_every: int = option(2, "steps between updates", at_least=1)
-    target_every: int = option(100, "steps between copies to the target network", at_least=1)
-    explore_steps: int = option(8000, "steps over which epsilon falls from 1", at_least=1)
-    final_epsilon: float = option(0.05, "the chance of a random action after that", at_least=0, at_most=1)
-    double: bool = option(True, "use Double DQN's target")
-    validate_every: int = option(1000, "steps between validations", at_least=1)
-    validation_episodes: int = option(100, "episodes that choose the best weights", at_least=1)
-    test_episodes: int = option(100, "fresh episodes behind mean_return", at_least=1)
 
 
 class DQN(nn.Module):
@@ -54,10 +33,9 @@ class DQN(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings = settings or Settings()
-        self.env = env or settings.env
-        with closing(rl.make(self.env)) as example:
-            self.actions = rl.discrete_actions(example.action_space)
-            inputs = rl.observation_size(example.observation_space)
+        self.env = rl.Task(env or settings.env)
+        self.actions = rl.discrete_actions(self.env.action_space)
+        inputs = rl.observation_size(self.env.observation_space)
         self.q = rl.perceptron(inputs, settings.hidden, len(self.actions))
         # A copy that changes only now and then, so that the regression does not chase its own output.
         self.target_q = copy.deepcopy(self.q).requires_grad_(False)
@@ -116,9 +94,39 @@ class DQN(nn.Module):
         return practice
 
 
+@dataclass
+class Settings:
+    """The recipe."""
+
+    env: str = option("CartPole", "the built-in CartPole, or a Gymnasium ID such as Acrobot-v1")
+    steps: int = option(50_000, "the most steps to take in the environment", at_least=1)
+    hidden: int = option(64, "units in each of the two hidden layers", at_least=1)
+    lr: float = option(2e-3, "learning rate", above=0)
+    batch_size: int = option(128, "replayed steps in an update", at_least=1)
+    discount: float = option(0.99, "what a reward one step later is worth", at_least=0, at_most=1)
+    memory: int = option(50_000, "steps kept for replay", at_least=1)
+    warm_up: int = option(1000, "steps before learning starts", at_least=0)
+    learn_every: int = option(2, "steps between updates", at_least=1)
+    target_every: int = option(100, "steps between copies to the target network", at_least=1)
+    explore_steps: int = option(8000, "steps over which epsilon falls from 1", at_least=1)
+    final_epsilon: float = option(0.05, "the chance of a random action after that", at_least=0, at_most=1)
+    double: bool = option(True, "use Double DQN's target")
+    validate_every: int = option(1000, "steps between validations", at_least=1)
+    validation_episodes: int = option(100, "episodes that choose the best weights", at_least=1)
+    test_episodes: int = option(100, "fresh episodes behind mean_return", at_least=1)
+
+
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train an agent, and test it on fresh episodes."""
     agent = DQN(settings=settings)
     run.uses(settings.env)
     run.keep(agent)
     return agent.fit().report(run, settings.test_episodes)
+
+
+def load(folder: Path) -> DQN:
+    """The trained agent of a run. `agent.env()` makes an environment for it to `act` in."""
+    return playing.load_agent(folder, DQN, Settings)
+
+
+Options, predict = playing.Options, playing.play

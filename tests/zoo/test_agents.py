@@ -1,11 +1,12 @@
 import copy
 import json
+import signal
 
 import numpy as np
 import pytest
 
 import tinygrad_edu
-from tinygrad_edu import rl, tensor
+from tinygrad_edu import rl, tensor, zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import DivergenceError
@@ -199,6 +200,47 @@ def test_gymnasium_gives_the_built_in_result(model, env, tmp_path):
     pytest.importorskip("gymnasium")
     ours, theirs = trained(tmp_path / "ours", model)[0], trained(tmp_path / "theirs", model, "--env", env)[0]
     assert ours["metrics"] == pytest.approx(theirs["metrics"], rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["dqn", "ddpg"])
+def test_a_trained_agent_plays(model, tmp_path, capsys):
+    _, weights = trained(tmp_path, model, "--hidden", "8")
+    agent = zoo.load(tmp_path)
+    assert all(weights[name].equal(value) for name, value in agent.state_dict().items())
+    capsys.readouterr()
+    assert main(["predict", str(tmp_path), "--episodes", "3", "--seed", "7"]) == 0
+    seeds, returns = np.loadtxt(capsys.readouterr().out.splitlines(), delimiter=",", skiprows=1).T
+    assert seeds.tolist() == [7, 8, 9]
+    assert returns == pytest.approx(rl.evaluate(agent.act, agent.settings.env, [7, 8, 9]), abs=1e-3)
+    assert main(["predict", str(tmp_path), "rows.csv"]) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("model", ["dqn", "ddpg"])
+def test_a_stopped_run_keeps_its_best_weights(model, number, tmp_path, monkeypatch, capsys):
+    _, expected = trained(tmp_path / "short", model)
+    take = rl.Practice.take
+
+    def take_and_stop(practice, *args, **options):
+        if practice.steps_taken == 170:
+            signal.raise_signal(number)
+        take(practice, *args, **options)
+
+    monkeypatch.setattr(rl.Practice, "take", take_and_stop)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C
+    try:
+        longer = ["--steps", "999", "--validate-every", "150", "--out", str(tmp_path / "long")]
+        assert main(["train", model, *QUICK, *longer]) == 128 + number
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert "resume" not in capsys.readouterr().err
+    assert all(expected[name].equal(x) for name, x in zoo.load(tmp_path / "long").state_dict().items())
+
+
+def test_the_plot_shows_the_returns_that_are_scored():
+    pytest.importorskip("matplotlib")
+    lines = practise([1, 5, 2])[0].curve(4.5).axes[0].lines
+    assert [line.get_xydata().tolist() for line in lines[2:]] == [[[1, 1], [2, 5], [3, 2]], [[2, 4.5]]]
 
 
 def test_dqn_learns_cartpole():

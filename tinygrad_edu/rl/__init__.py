@@ -6,6 +6,7 @@ from tinygrad_edu.rl.networks import perceptron
 from tinygrad_edu.rl.practice import Practice
 from tinygrad_edu.rl.replay import Batch, ReplayBuffer
 from tinygrad_edu.rl.spaces import Box, Discrete, action_bounds, discrete_actions, observation_size
+from tinygrad_edu.rl.wrappers import Task
 
 __all__ = [
     "Batch",
@@ -18,6 +19,7 @@ __all__ = [
     "ReplayBuffer",
     "Simulation",
     "Spec",
+    "Task",
     "action_bounds",
     "discrete_actions",
     "evaluate",
