@@ -69,7 +69,7 @@ class ElementwiseOptimizer(Optimizer):
         """Update each parameter that has a gradient. `closure`, if given, is called first to compute them."""
         loss = None if closure is None else enable_grad()(closure)()
         groups = self.param_groups
-        self._checks.before_step([param for group in groups for param in group["params"]])
+        self._checks.before_step(self)
         for position, group in enumerate(groups):
             params = [param for param in group["params"] if param._grad is not None]
             for part in (params,) if len(set(params)) == len(params) else ([param] for param in params):

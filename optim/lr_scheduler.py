@@ -61,6 +61,8 @@ class LRScheduler:
         if epoch is not None:
             raise NotImplementedError("step(epoch) is not supported. Call step() once for each epoch.")
         self.last_epoch += 1
+        if self.last_epoch > 0 and (checks := getattr(self.optimizer, "_checks", None)):
+            checks.before_schedule(self.last_epoch == 1)
         self._set(self.get_lr())
 
     def _set(self, rates: Iterable[float]) -> None:

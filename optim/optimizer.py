@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tinygrad_edu.autograd.leaf import reset_gradients
+from tinygrad_edu.mistakes.advice import not_parameters
 from tinygrad_edu.mistakes.optimizer_step import StepChecks, checked
 from tinygrad_edu.tensor import Tensor
 
@@ -28,6 +29,8 @@ class Optimizer:
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
             raise TypeError("An optimizer takes a list of tensors, not one tensor. Write [w] instead of w.")
+        if not hasattr(params, "__iter__") and (advice := not_parameters(params)):
+            raise TypeError(f"An optimizer takes a list of tensors, not a {type(params).__name__}.{advice}")
         self.defaults, self._checks = defaults, StepChecks()
         self.state: dict[Tensor, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
@@ -48,6 +51,7 @@ class Optimizer:
         """Forget the gradients, which `backward` would otherwise add to."""
         for group in self.param_groups:
             reset_gradients(group["params"], set_to_none)
+        StepChecks.after_reset()
 
     def add_param_group(self, param_group: Group) -> None:
         """Add parameters with settings of their own, as in `{"params": ..., "lr": 0.01}`."""
@@ -62,7 +66,8 @@ class Optimizer:
         for param in params:
             if not isinstance(param, Tensor):
                 raise TypeError(
-                    f"optimizer can only optimize Tensors, but one of the params is {type(param).__name__}"
+                    f"optimizer can only optimize Tensors, but one of the params is {type(param).__name__}."
+                    + not_parameters(param)
                 )
             if not (param.is_leaf or param.retains_grad):
                 raise ValueError(
@@ -74,7 +79,7 @@ class Optimizer:
         if any(not set(params).isdisjoint(group["params"]) for group in self.param_groups):
             raise ValueError("some parameters appear in more than one parameter group")
         for param in params:
-            param._storage.optimized = True
+            param._storage.optimized = self._checks.identity
         param_group["params"] = params
         for name, default in self.defaults.items():
             if param_group.setdefault(name, default) is required:

@@ -161,6 +161,7 @@ class Tensor(Value):
                 "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed, and is None."
             )
             warnings.warn(f"{message} To keep it, call .retain_grad() before backward().", stacklevel=2)
+        self._storage.grad_reads += 1  # so the mistake checks know that it is put to use
         return self._grad
 
     @grad.setter
@@ -240,6 +241,7 @@ class Tensor(Value):
             )
         door.write(functools.partial(setattr, self, "_array"), new)
         self._view, self._storage.own_layout = None, False
+        self._storage.replacements += 1
         if changes_form and self._node is not None:
             self.requires_grad = True  # makes a node of the new shape and dtype
 

@@ -11,6 +11,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.patchwork import zeros_except
 from tinygrad_edu.kernels.arrays import as_rows
+from tinygrad_edu.mistakes.shape_advice import for_linear
 from tinygrad_edu.ops.operands import same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
 
@@ -57,8 +58,8 @@ def _size_error(shape: tuple[int, ...], weight: tuple[int, ...]) -> RuntimeError
     rows = "x".join(map(str, (math.prod(shape[:-1]), *shape[-1:])))
     return RuntimeError(
         f"mat1 and mat2 shapes cannot be multiplied ({rows} and {weight[1]}x{weight[0]}): the layer expects "
-        f"{weight[1]} input features, but got {shape[-1] if shape else 'none'} in an input of shape {list(shape)}. "
-        "Change in_features, or flatten the input first."
+        f"{weight[1]} input features, but got {shape[-1] if shape else 'none'} in an input of shape {list(shape)}."
+        + for_linear(shape, weight[1])
     )
 
 

@@ -8,7 +8,8 @@ from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.patchwork import zeros_except
-from tinygrad_edu.mistakes.activations import check_loss_input
+from tinygrad_edu.mistakes import shape_advice
+from tinygrad_edu.mistakes.loss_inputs import check_loss_input
 from tinygrad_edu.nn.functional.more.activation import logsigmoid
 from tinygrad_edu.nn.functional.support.labels import LabelLoss, class_weights, labelled
 from tinygrad_edu.nn.functional.support.reduction import Loss, chosen_reduction, paired, reduced, weighted
@@ -136,7 +137,7 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The negative log-probability of the right class. `input` comes from `log_softmax`."""
-    check_loss_input("nll_loss", tensor_only(input))
+    check_loss_input("nll_loss", input, target)
     return labelled(
         NllLoss, input, target, weight, ignore_index, chosen_reduction(size_average, reduce, reduction)
     )
@@ -153,7 +154,7 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """The loss for choosing among classes. `input` holds raw scores; `target` holds labels or probabilities."""
-    check_loss_input("cross_entropy", tensor_only(input))
+    check_loss_input("cross_entropy", input, target)
     reduction, smoothing = chosen_reduction(size_average, reduce, reduction), label_smoothing
     has_labels = tensor_only(target)._array.shape != input._array.shape
     if has_labels and smoothing <= 0:
@@ -168,7 +169,8 @@ def cross_entropy(
     if not has_labels:
         if not target.is_floating_point() or ignore_index >= 0:
             raise RuntimeError(
-                "A target of the scores' shape must hold float probabilities, with no ignore_index"
+                "A target of the scores' shape must hold float probabilities, with no ignore_index."
+                + ("" if target.is_floating_point() else shape_advice.for_labels(input, target))
             )
         smoothed = target * (1 - smoothing) + smoothing / classes if smoothing > 0 else target
         return reduced((surprise * smoothed).sum(dim), reduction)
@@ -187,8 +189,8 @@ def cross_entropy(
 def _check_same_shape(input: Tensor, target: Tensor) -> None:
     if tensor_only(input)._array.shape != tensor_only(target)._array.shape:
         raise ValueError(
-            f"Target size ({target.shape}) must be the same as input size ({input.shape}). "
-            "Use .squeeze(-1) on a column, or .unsqueeze(-1) on the other."
+            f"Target size ({target.shape}) must be the same as input size ({input.shape})."
+            + shape_advice.for_same_shape(input, target)
         )
 
 
@@ -209,6 +211,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     """The loss for yes or no, where `input` holds probabilities."""
     _check_same_shape(input, target)
+    check_loss_input("binary_cross_entropy", input, target)
     same_dtype(
         "binary_cross_entropy", floats_only(input, "binary_cross_entropy", NotImplementedError), target
     )
@@ -230,7 +233,7 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     """The loss for yes or no, where `input` holds raw scores. It is exact however wrong they are."""
     _check_same_shape(input, target)
-    check_loss_input("binary_cross_entropy_with_logits", input)
+    check_loss_input("binary_cross_entropy_with_logits", input, target)
     floats_only(target, "binary_cross_entropy_with_logits")
     logits, reduction = (
         input if input._array.dtype is target._array.dtype else input.to(target),

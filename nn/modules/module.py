@@ -13,6 +13,7 @@ from tinygrad_edu.autograd.leaf import reset_gradients
 from tinygrad_edu.autograd.mode import mode, no_grad
 from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.source import Source, user_source
+from tinygrad_edu.mistakes import advice
 from tinygrad_edu.mistakes.unregistered import look_for_unregistered
 from tinygrad_edu.nn.modules.support.hooks import (
     TABLES,
@@ -24,7 +25,7 @@ from tinygrad_edu.nn.modules.support.hooks import (
     register_module_full_backward_pre_hook as register_module_full_backward_pre_hook,
 )
 from tinygrad_edu.nn.modules.support.registry import Registry, registered_member
-from tinygrad_edu.nn.modules.support.scope import add_layer_path, running_modules
+from tinygrad_edu.nn.modules.support.scope import add_layer_path
 from tinygrad_edu.nn.modules.support.state import HasState
 from tinygrad_edu.nn.parameter import Buffer, Parameter
 from tinygrad_edu.ops.creation import zeros
@@ -48,6 +49,11 @@ class Module(HasState):
     _non_persistent_buffers_set: set[str]
     _plain_containers: dict[str, Source]  # attributes that may hide layers, and are yet to be searched
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if args:
+            advice.check_construction(cls, args)
+        return super().__new__(cls)
+
     def __init__(self) -> None:
         vars(self).update({name: Registry(self) for name in _REGISTRIES})
         vars(self).update(training=True, _non_persistent_buffers_set=set(), _plain_containers={})
@@ -63,12 +69,14 @@ class Module(HasState):
         mode.scope = weakref.ref(self), outer  # so that nodes and errors can say which layer they belong to
         try:
             if self._plain_containers:
-                look_for_unregistered(self, running_modules()[0], self._plain_containers)
-            if not self._has_hook_tables:
-                return self.forward(*args, **kwargs)
-            return call_with_hooks(self, args, kwargs)
-        except (RuntimeError, IndexError, ValueError) as error:
-            add_layer_path(error)
+                look_for_unregistered(self, advice.running_modules()[0], self._plain_containers)
+            if self._has_hook_tables:
+                return call_with_hooks(self, args, kwargs)
+            if (result := self.forward(*args, **kwargs)) is None:
+                advice.note_no_result(self)
+            return result
+        except (RuntimeError, IndexError, ValueError, TypeError, AttributeError) as error:
+            add_layer_path(error, args)
             raise
         finally:
             mode.scope = outer
@@ -139,7 +147,8 @@ class Module(HasState):
         registry = getattr(self, registry_name)
         if not isinstance(name, str) or not (value is None or isinstance(value, kind)):
             raise TypeError(
-                f"expected a name and a {kind.__name__}, but got {name!r} and a {type(value).__name__}"
+                f"expected a name and a {kind.__name__}, but got {name!r} and a {type(value).__name__}."
+                + advice.not_a_layer(value) * (kind is Module)
             )
         if not name or "." in name or (hasattr(self, name) and name not in registry):
             raise KeyError(f"the name {name!r} is empty, has a dot in it, or is already an attribute")

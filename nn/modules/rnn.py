@@ -80,7 +80,9 @@ class _Recurrent(Module):
         if len(state) != count or not tensor_only(state[0])._array.shape == state[-1]._array.shape == shape:
             raise RuntimeError(
                 f"Expected {'(h, c), each of' if count == 2 else 'hidden'} size {shape}, got "
-                f"{' and '.join(str(list(part.shape)) for part in state)}. A state never has the batch first."
+                f"{' and '.join(str(list(part.shape)) for part in state)}."
+                + " A state never has the batch first."
+                * (state[0].shape == (*shape[1::-1], *shape[2:]) != shape)
             )
         return state
 
@@ -162,6 +164,12 @@ class RNNBase(_Recurrent):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
+        for name, flag in (("bias", bias), ("batch_first", batch_first)):
+            if not isinstance(flag, bool):
+                raise TypeError(
+                    f"{name} should be of type bool, got: {type(flag).__name__}. After num_layers come bias, "
+                    "batch_first and dropout, so give these by name, as in dropout=0.5."
+                )
         if proj_size:
             raise NotImplementedError("proj_size is not supported")
         if min(input_size, hidden_size, num_layers) <= 0:

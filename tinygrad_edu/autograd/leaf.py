@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from tinygrad_edu.autograd.support.traced import Traced, as_gradient
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-before_adding: list[Callable[[Tensor], None]] = []  # each is shown a `.grad` that is about to be added to
+before_adding: list[
+    Callable[[Tensor], None]
+] = []  # each is shown a leaf whose `.grad` is about to be added to
 
 
 class AccumulateGrad(Op):
@@ -26,7 +28,8 @@ class AccumulateGrad(Op):
     leaf.grad = leaf.grad + grad
     """
 
-    reached = False  # by any backward pass so far
+    reached = 0  # by how many backward passes so far
+    look: Any = None  # for the mistake checks
 
     def __init__(self, leaf: Tensor) -> None:
         self.leaf = weakref.ref(leaf)  # the leaf holds this node, and a cycle would keep both alive
@@ -48,7 +51,7 @@ class AccumulateGrad(Op):
             leaf._grad = new.clone() if total is None else total + new
         else:
             for look in before_adding:
-                look(total)
+                look(leaf)
             total._array += grad
             mark_written((total._storage,))
 

@@ -178,6 +178,8 @@ def grad(
             f"One of the differentiated Tensors does not require grad: input {nodes.index(None)}"
         )
 
+    for source in sources:
+        source._storage.grad_reads += 1
     found: dict[Op, Tensor] = {}
     targets = set(nodes)
     backward_pass = BackwardPass(root, seed)

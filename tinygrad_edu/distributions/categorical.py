@@ -13,6 +13,7 @@ from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.distributions import constraints
 from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.utils import clamp_probs, one_of
+from tinygrad_edu.mistakes.loss_inputs import check_logits
 from tinygrad_edu.ops.creation import arange, full
 from tinygrad_edu.ops.operands import floating
 from tinygrad_edu.random import multinomial
@@ -34,6 +35,7 @@ class Categorical(Distribution):
         if logits is None:
             self.probs = given / given.sum(-1, keepdim=True)
         else:
+            check_logits("Categorical", given)
             self.logits = named("SubBackward0", floating(given).log_softmax(-1))
         *batch_shape, self._choices = given._array.shape
         super().__init__(batch_shape, validate_args=validate_args)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Op, Pointwise
 from tinygrad_edu.autograd.support.source import Source, line_number, user_source
 from tinygrad_edu.autograd.support.views import ViewOp, behind_views
+from tinygrad_edu.mistakes.doubts import doubt
 from tinygrad_edu.mistakes.warning import warn_once
 from tinygrad_edu.ops.activations import LogSoftmax
 from tinygrad_edu.ops.arithmetic import Add, Div, Mul, Neg, Sub
@@ -53,20 +54,15 @@ def check_loss_shapes(prediction: Shape, target: Shape) -> None:
 _seen: dict[tuple[str, int], dict[Any, Any]] = {}
 
 
-clashes: dict[weakref.ref[Op], list[Shape]] = {}  # the living nodes that met a column with a row
-
-
 def note_column_against_row(node: Op, arrays: list[Array]) -> None:
     """Remember a difference or product of (N, 1) and (N,). What it is used for shows only later."""
     a, b = arrays
     if type(a) is type(b) and a.ndim * b.ndim == 2 and 1 < a.size == b.size == len(a) == len(b):
-        clashes[weakref.ref(node, clashes.pop)] = [a.shape, b.shape]
+        doubt(node, partial(_check_column_against_row, [a.shape, b.shape]))
 
 
-def check_column_against_row(node: Op, visited: list[Op]) -> None:
+def _check_column_against_row(shapes: list[Shape], node: Op, visited: list[Op]) -> None:
     """For a square difference or product in a hand-written loss. Pairwise work looks alike, and is let be."""
-    if (shapes := clashes.get(weakref.ref(node))) is None:
-        return
     size = node.shape[0]
     column, row = (node.parents[shapes.index(shape)] for shape in ((size, 1), (size,)))
     if type(node) is Mul:  # a log-probability times its target; any other product may be an outer product

@@ -1,4 +1,4 @@
-"""Mistakes around `optimizer.step()`: a gradient that was never reset, or no gradient at all."""
+"""Mistakes that show at `optimizer.step()`: gradients that were never reset, none at all, or a schedule too early."""
 
 from __future__ import annotations
 
@@ -6,89 +6,160 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.autograd.op import tick
+from tinygrad_edu.autograd.op import seams, tick
+from tinygrad_edu.autograd.support.source import describe, line_number, location, user_source
+from tinygrad_edu.mistakes.activity import is_parameter, latest, step_watchers
 from tinygrad_edu.mistakes.unregistered import check_unregistered, suspects
+from tinygrad_edu.mistakes.untrained import check_replaced, strays
 from tinygrad_edu.mistakes.warning import warn_once
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-_PATIENCE = 20  # idle steps allowed to an optimizer whose part of the model may simply not have had its turn
-
-
-class LastPass:
-    """What the latest backward pass did."""
-
-    at = 0
-    leaves: Sequence[Any] = ()  # the AccumulateGrad nodes that it reached
-
-
-last_pass = LastPass()
-
-# A step marks each gradient's storage with (which optimizer, its count of writes, False). Any reset makes
-# the mark void. A backward pass that adds to a gradient with a valid one turns the False into True.
-
-
-def before_adding(grad: Tensor) -> None:
-    """Note that a gradient is about to hold both what a step has used and something new."""
-    storage, values = grad._storage, grad._array
-    if mark := storage.used_in_step:
-        is_valid = (
-            mark[1] == storage.version + storage.bypasses and values.size and (values.flat[0] or values.any())
-        )
-        storage.used_in_step = (mark[0], mark[1] + 1, True) if is_valid else None
+_FEW = 5  # idle steps allowed while nothing at all is being trained
+_PATIENCE = 20  # and to an optimizer whose part of the model may simply not have had its turn
 
 
 class StepChecks:
-    """The checks for one optimizer."""
+    """The checks for one optimizer. They are saved and copied with it, so they hold only plain values."""
+
+    ever_had_gradient = worked_here = False
+    idle_steps = idle_since = steps_without_backward = grad_reads = 0
+    replacement_judged = 0  # the newest leaf that check_replaced has looked at
+    early_schedule: tuple[str, int] | None = None  # the place of a scheduler's step that came before ours
 
     def __init__(self) -> None:
         self.identity = self.last_step = tick()
-        self.ever_had_gradient = False
-        self.idle_steps = 0
 
-    def before_step(self, parameters: Sequence[Tensor]) -> None:
-        """Look at the gradients that a step is about to use."""
-        now, stale, found = tick(), False, False
+    def before_step(self, optimizer: Any) -> None:
+        """Look at the gradients that a step is about to use. `stale_gradients.py` explains their marks."""
+        parameters = [param for group in optimizer.param_groups for param in group["params"]]
+        now, identity, stale, fresh = tick(), self.identity, False, False
         for parameter in parameters:
             if (grad := parameter._grad) is not None:
-                found = True
                 storage = grad._storage
                 old = storage.used_in_step
-                if old is not None and old[2] and old[0] == self.identity and not stale:
-                    stale = bool(grad._array.any())
-                storage.used_in_step = self.identity, storage.version + storage.bypasses, False
-        previous, self.last_step = self.last_step, now
+                storage.used_in_step = new = (
+                    identity,
+                    storage.version + storage.bypasses + storage.replacements,
+                    False,
+                )
+                if old != new:
+                    fresh = True
+                    if old is not None and old[2] and old[0] == identity and not stale:
+                        stale = bool(grad._array.any())
+        previous, self.last_step, leaves = self.last_step, now, latest.leaves
+        recorded = now - 1 > latest.step_at and now - 1 > seams.last_event  # the last tick went to a node
+        latest.step_at = now
         if stale:
             warn_once(
                 "This step uses gradients that still hold those of the previous step, because backward() "
                 "adds to .grad and nothing reset it. Call optimizer.zero_grad() before each backward().",
                 kind="zero_grad",
             )
-        if found:
-            self.ever_had_gradient = True
-        elif last_pass.at > previous and not self.ever_had_gradient:
-            self._check_idle(parameters)
+        usual = latest.pass_at > previous and leaves and leaves[0].storages[0].optimized
+        if fresh and (usual or self._has_gradient(parameters, previous)):
+            self.ever_had_gradient, self.idle_steps, latest.update_at = True, 0, now
+            if strays.found_at > previous:
+                check_replaced(self, parameters)
+        else:
+            self._check_idle(parameters, previous, recorded)
+        for watcher in step_watchers:
+            watcher(optimizer, parameters)
 
     def after_step(self) -> None:
         """Look for layers that the step should have changed and did not."""
         if suspects:
             check_unregistered()
 
-    def _check_idle(self, parameters: Sequence[Tensor]) -> None:
-        self.idle_steps += 1
-        if all(node.storages[0].optimized for node in last_pass.leaves if node.reached):
-            own_leaf_was_reached = any(p._leaf_node and p._leaf_node.reached for p in parameters)
-            trainable = any(parameter.requires_grad for parameter in parameters)
-            if not own_leaf_was_reached and (self.idle_steps < _PATIENCE or not trainable):
-                return
-        warn_once(
-            "None of this optimizer's parameters has a gradient, so step() changes nothing. Make the optimizer "
-            "from the parameters of the very model that computes the loss, keep the order zero_grad(), "
-            "backward(), step(), and look for a detach() or no_grad() between the model and the loss. "
-            "debug.why_no_grad(loss, parameter) can find the cause.",
-            kind="no gradient",
+    @staticmethod
+    def after_reset() -> None:
+        """Note a call of zero_grad()."""
+        latest.resets += 1
+
+    def before_schedule(self, is_first: bool) -> None:
+        """Look at a scheduler's step. One that came first counts only when its loop comes round again."""
+        if not self.ever_had_gradient and self.last_step == self.identity:
+            source = user_source()  # several steps before any of ours plot a schedule, or skip ahead in one
+            self.early_schedule = (location(source), source[1]) if is_first else None
+        elif self.early_schedule and self.ever_had_gradient:
+            source, early, self.early_schedule = user_source(), self.early_schedule, None
+            if early == (location(source), source[1]) and not _steps_earlier(source):
+                warn_once(
+                    "This scheduler.step() comes before optimizer.step(), so the schedule's first learning rate "
+                    "is never used, and each later one comes early. Call it after optimizer.step().",
+                    kind="scheduler",
+                )
+
+    @staticmethod
+    def _has_gradient(parameters: Sequence[Tensor], previous: int) -> bool:
+        # Zeros count if they are the loss's own answer, and not what a reset left.
+        reached = set(latest.leaves if latest.pass_at > previous else ())
+        return any(p._grad is not None and (p._node in reached or p._grad._array.any()) for p in parameters)
+
+    def _check_idle(self, parameters: Sequence[Tensor], previous: int, recorded: bool) -> None:
+        reads = sum(p._storage.grad_reads for p in parameters if p._grad is not None)
+        if not self.idle_steps or reads != self.grad_reads:  # the program may fill .grad by way of NumPy
+            self.idle_steps, self.steps_without_backward, self.idle_since = 0, 0, self.last_step
+            self.worked_here = any(p._storage.written_by == user_source() for p in parameters)
+        self.idle_steps, self.grad_reads = self.idle_steps + 1, reads
+        frozen = not any(parameter.requires_grad for parameter in parameters)
+        if frozen and (self.ever_had_gradient or all(node.storages[0].optimized for node in latest.leaves)):
+            return
+        if latest.pass_at > previous:
+            if self._has_waited_enough(parameters):
+                warn_once(self._why_idle(parameters), kind="no gradient")
+        elif (
+            recorded and latest.pass_at < self.idle_since and not self.worked_here
+        ):  # or else it is validation
+            self.steps_without_backward += 1
+            if self.steps_without_backward == _FEW:
+                warn_once(
+                    "No backward pass has run before this step or the last few, so there are no new gradients and "
+                    "nothing is learned. Call loss.backward(), with its brackets, before optimizer.step().",
+                    kind="no backward",
+                )
+
+    def _has_waited_enough(self, parameters: Sequence[Tensor]) -> bool:
+        storages = [node.storages[0] for node in latest.leaves if node.reached]
+        if self.ever_had_gradient:
+            trained = max(latest.update_at, *(storage.touched_at for storage in storages), 0)
+            return self.idle_steps == _FEW and trained < self.idle_since
+        own_leaf_was_reached = any(p._leaf_node and p._leaf_node.reached for p in parameters)
+        all_cared_for = all(storage.optimized for storage in storages)
+        return own_leaf_was_reached or not all_cared_for or self.idle_steps >= _PATIENCE
+
+    def _why_idle(self, parameters: Sequence[Tensor]) -> str:
+        problem = (
+            "None of this optimizer's parameters has a new gradient, so step() teaches the model nothing."
         )
+        if not {parameter._node for parameter in parameters}.isdisjoint(latest.leaves):
+            return (
+                f"{problem} backward() gave them gradients, which were then reset. "
+                "Keep the order zero_grad(), backward(), step()."
+            )
+        others = [node for node in latest.leaves if not node.storages[0].optimized]
+        others = [node for node in others if is_parameter(node.leaf())] or others
+        if others and all(node.number > self.identity for node in others):
+            return (
+                f"{problem} The loss comes from parameters that were made after the optimizer, at "
+                f"{describe(others[0].source)}, and it still holds the old ones. Make the optimizer again."
+            )
+        return (
+            f"{problem} Make the optimizer from the parameters of the very model that computes the loss, and "
+            "look for a detach() or no_grad() between the model and the loss. "
+            "debug.why_no_grad(loss, parameter) can find the cause."
+        )
+
+
+def _steps_earlier(scheduler_step: Any) -> bool:
+    """Whether the latest update stands above the scheduler's step, and was only skipped in the first round."""
+    update = next((node.storages[0].written_by for node in latest.leaves if node.storages[0].optimized), None)
+    return (
+        update is not None
+        and update[0] is scheduler_step[0]
+        and line_number(update) < line_number(scheduler_step)
+    )
 
 
 def checked(step: Callable[..., Any]) -> Callable[..., Any]:
@@ -97,9 +168,10 @@ def checked(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
     def checked_step(optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         checks = vars(optimizer).get("_checks")
-        if checks is None or args or kwargs:  # a closure computes the gradients later, within the step
+        if checks is None or args or kwargs:
+            # A closure computes the gradients later, within the step.
             return step(optimizer, *args, **kwargs)
-        checks.before_step([param for group in optimizer.param_groups for param in group["params"]])
+        checks.before_step(optimizer)
         result = step(optimizer)
         checks.after_step()
         return result

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tinygrad_edu.autograd.op import tick
 from tinygrad_edu.autograd.support.source import Source
+from tinygrad_edu.mistakes.activity import is_parameter
+from tinygrad_edu.mistakes.advice import is_module
 from tinygrad_edu.mistakes.warning import warn_once
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ class Suspect(NamedTuple):
 
     model: weakref.ref[Any]
     hidden: list[weakref.ref[Tensor]]
+    layers: list[weakref.ref[Any]]
     since: int
     message: str
     source: Source
@@ -29,14 +32,12 @@ class Suspect(NamedTuple):
 suspects: list[Suspect] = []
 
 
-def _parameters_in(value: Any, depth: int = 0) -> Iterator[Tensor]:
+def _members(value: Any, depth: int = 0) -> Iterator[Any]:
     if isinstance(value, list | tuple | dict | set):
         if depth < 3 and len(value) <= _MOST_ITEMS:
             for item in value.values() if isinstance(value, dict) else value:
-                yield from _parameters_in(item, depth + 1)
-    elif hasattr(type(value), "named_parameters"):
-        yield from value.parameters()
-    elif type(value).__name__ == "Parameter":
+                yield from _members(item, depth + 1)
+    elif is_module(value) or is_parameter(value):
         yield value
 
 
@@ -46,7 +47,8 @@ def look_for_unregistered(module: Any, model: Any, containers: dict[str, Source]
     containers.clear()  # first, since looking at parameters() would start the search again
     for name, source in pending:
         value = vars(module).get(name)
-        if found := list(_parameters_in(value)):
+        members = list(_members(value))
+        if found := [p for each in members for p in (each.parameters() if is_module(each) else [each])]:
             registered = {*model.parameters(), *module.parameters()}
             if hidden := [weakref.ref(p) for p in found if p.requires_grad and p not in registered]:
                 fix = "Dict" if isinstance(value, dict) else "List"
@@ -55,7 +57,8 @@ def look_for_unregistered(module: Any, model: Any, containers: dict[str, Source]
                     "find what it holds, and that part of the model is never trained or saved. "
                     f"Use nn.Module{fix} for layers, or nn.Parameter{fix} for parameters."
                 )
-                suspects.append(Suspect(weakref.ref(model), hidden, tick(), message, source))
+                layers = [weakref.ref(each) for each in members if is_module(each)]
+                suspects.append(Suspect(weakref.ref(model), hidden, layers, tick(), message, source))
 
 
 def _updated(parameter: Tensor, since: int) -> bool:
@@ -70,6 +73,9 @@ def check_unregistered() -> None:
             continue
         suspects[:] = [other for other in suspects if other is not suspect]
         hidden = [parameter for reference in suspect.hidden if (parameter := reference()) is not None]
+        judges = [layer for each in suspect.layers if (layer := each()) is not None and not layer.training]
+        set_aside = {parameter for layer in judges for parameter in layer.parameters()}
+        hidden = [parameter for parameter in hidden if parameter not in set_aside]
         cared_for = any(p._storage.optimized or _updated(p, suspect.since) for p in hidden)
         if model is not None and not cared_for and any(p._grad is not None for p in hidden):
             warn_once(suspect.message, suspect.source, kind="unregistered")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 import warnings
 from typing import Any
 
@@ -30,5 +32,14 @@ def warn_once(
     source = source or user_source()
     once_for = once_for or source
     if not already_warned(kind, once_for):
+        message = f"{message} {_how_to_silence(message)}"
         warnings.warn_explicit(message, MistakeWarning, source[0].co_filename, line_number(source))
         _given[kind, id(once_for[0]), once_for[1]] = once_for[0], warnings.filters
+
+
+def _how_to_silence(message: str) -> str:
+    """A filter for the messages that begin as this one does, with the library named as the program names it."""
+    start = re.split(r"[^\w .']| at ", " ".join(message.split()[:4]))[0].strip()
+    names = vars(sys.modules["__main__"]).items()
+    library = next((name for name, value in names if value is sys.modules["tinygrad_edu"]), "tinygrad_edu")
+    return f'If it is meant, silence this with warnings.filterwarnings("ignore", "{start}", {library}.MistakeWarning).'

@@ -57,7 +57,7 @@ def tensor_only(x: Any) -> Tensor:
     """Refuse anything that is not a Tensor."""
     if is_tensor(x):
         return x
-    raise TypeError(f"expected a Tensor, not {type(x).__name__}. Convert it first with torch.tensor(...).")
+    raise TypeError(f"expected a Tensor, not {type(x).__name__}.{door.registered.advise_on_type(x)}")
 
 
 def floating(x: Tensor) -> Tensor:
@@ -91,8 +91,8 @@ def same_dtype(name: str, first: Tensor, *others: Tensor | None) -> None:
         if other is not None and not (is_tensor(other) and other._array.dtype == dtype):
             tensor_only(other)
             raise RuntimeError(
-                f"{name}: the operands must have the same dtype, but got {first.dtype} and {other.dtype}. "
-                "Data from NumPy is usually float64, and layers are float32: convert the data with .float()."
+                f"{name}: the operands must have the same dtype, but got {first.dtype} and {other.dtype}."
+                + door.registered.advise_on_dtypes(first, other)
             )
 
 
@@ -103,7 +103,8 @@ def as_number(value: Any) -> Any:
     if isinstance(value, np.generic) or (is_tensor(value) and value.ndim == 0):
         value = value.item()
     if not isinstance(value, int | float):
-        raise TypeError(f"expected a Tensor or a number, not {type(value).__name__}")
+        advice = door.registered.advise_on_type(value) if callable(value) or value is None else ""
+        raise TypeError(f"expected a Tensor or a number, not {type(value).__name__}.{advice}")
     return value
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.mistakes.loss_inputs import check_loss_input
 from tinygrad_edu.nn.functional.support.reduction import Loss, chosen_reduction, paired, reduced, weighted
 from tinygrad_edu.ops.operands import floats_only
 from tinygrad_edu.tensor import Tensor
@@ -85,6 +86,7 @@ def kl_div(
 ) -> Tensor:
     """How far the log-probabilities `input` are from `target`. Use reduction='batchmean' for the true value."""
     reduction = chosen_reduction(size_average, reduce, reduction)
+    check_loss_input("kl_div", input, target)
     floats_only(input, "kl_div"), floats_only(target, "kl_div")
     if reduction == "mean":
         warnings.warn(

@@ -9,6 +9,7 @@ from typing import Any
 from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.kernels.conv import Geometry
+from tinygrad_edu.mistakes.shape_advice import for_convolution
 from tinygrad_edu.nn.functional.padding import pad
 from tinygrad_edu.ops.operands import as_sizes, same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
@@ -54,7 +55,9 @@ def convolve(
     if len(shape) not in (rank + 1, rank + 2) or len(kernel) != rank:
         raise RuntimeError(
             f"Expected {rank + 1}D (unbatched) or {rank + 2}D (batched) input to conv{rank}d, and a {rank + 2}D "
-            f"weight, but got sizes {list(shape)} and {list(weight.shape)}. Add a dimension with .unsqueeze()."
+            f"weight, but got sizes {list(shape)} and {list(weight.shape)}."
+            + for_convolution(shape, weight.shape[0] if transposed else weight.shape[1] * groups, rank)
+            * (len(kernel) == rank)
         )
     _check_channels(shape, rank, weight._array.shape, bias, groups, transposed)
     same_dtype("convolution", x, weight, bias)
@@ -113,6 +116,7 @@ def _check_channels(
         raise RuntimeError(
             f"Given groups={groups}, weight of size {list(weight)}, expected input{list(shape)} to have {inputs} "
             f"channels, but got {shape[-rank - 1]} channels instead. The order is batch, channels, size."
+            + for_convolution(shape, inputs, rank)
         )
     if bias is not None and bias._array.shape != (outputs,):
         raise RuntimeError(f"Expected a bias with {outputs} elements, but got one of size {list(bias.shape)}")

@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
+from tinygrad_edu.mistakes.shape_advice import for_labels
 from tinygrad_edu.nn.functional.support.reduction import Loss
 from tinygrad_edu.ops.operands import floats_only, same_dtype, tensor_only
 from tinygrad_edu.tensor import Tensor
@@ -29,6 +30,7 @@ class LabelLoss(Loss):
             if (wrong := kernels.first_outside(self.usable(labels), classes)) is not None:
                 raise IndexError(
                     f"Target {wrong} is out of bounds. With {classes} classes, labels go from 0 to {classes - 1}."
+                    + " For yes or no with one output, use BCEWithLogitsLoss." * (classes == 1)
                 )
         if class_weights is not None:
             self.weights = class_weights[self.usable(labels)] * (1 if self.weights is None else self.weights)
@@ -67,11 +69,11 @@ def _as_rows(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         raise ValueError(
             f"Expected input batch_size to match target batch_size, but the scores have shape {list(shape)} "
             f"and the labels {list(labels)}. Scores of shape [N, classes] need labels of shape [N]."
+            + for_labels(input, target)
         )
     if labels != shape[:1] + shape[2:]:
         raise RuntimeError(
-            f"Expected target size {[shape[0], *shape[2:]]}, got {list(labels)}. The classes must be on "
-            "dimension 1 of the scores, and the target holds one label each: squeeze a column of labels."
+            f"Expected target size {[shape[0], *shape[2:]]}, got {list(labels)}.{for_labels(input, target)}"
         )
     return input.movedim(1, -1).flatten(0, -2), target.reshape(-1)
 
@@ -89,7 +91,7 @@ def labelled(
     if labels._array.dtype != np.int64:
         if labels._array.dtype != np.uint8:
             raise RuntimeError(
-                f"expected scalar type Long but found {target.dtype}. Convert the labels with .long()."
+                f"expected scalar type Long but found {target.dtype}.{for_labels(input, target)}"
             )
         labels = labels.long()
     node, classes = op(reduction), scores._array.shape[1]

@@ -16,7 +16,13 @@ from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import Array, Op, Pointwise, Value
 from tinygrad_edu.autograd.support.failures import find_blowup, noting, quietly, shape_error
 from tinygrad_edu.autograd.support.source import is_library_file
-from tinygrad_edu.autograd.support.storage import Storage, has_own_layout, note_cut, pass_on_cut
+from tinygrad_edu.autograd.support.storage import (
+    Storage,
+    constants_among,
+    has_own_layout,
+    note_cut,
+    pass_on_cut,
+)
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -44,6 +50,8 @@ class Registered:
     tensor_type: type[Tensor]
     run_own_op: Callable[[Op, list[Array]], tuple[Array, bool]]
     check_pass: Callable[[Tensor, Array, list[Op]], None]  # given the loss, the seed and the visited nodes
+    advise_on_type: Callable[[Any], str]  # for a value that is no Tensor
+    advise_on_dtypes: Callable[[Tensor, Tensor], str]
 
 
 registered = Registered()
@@ -107,6 +115,8 @@ def run_forward(op: Op, operands: Sequence[Any]) -> tuple[Tensor, list[Array], S
     op.dtype = out.dtype
     op.source = frame.f_code, frame.f_lasti
     op.scope = mode.scope
+    if None in parents and len(op.saves) < len(parents):  # so that debug.explain can show them
+        storage.constants = constants_among(arrays, parents)
     if out.ndim and type(op) in inspectors:
         inspectors[type(op)](op, arrays)
     return result, arrays, parents

@@ -47,8 +47,11 @@ class Storage:
     # Evidence, for the mistake checks and the debugging tools.
     blowup: Blowup | None = None  # how an op came to put an infinity or NaN here
     cut: Cut | None = None  # where these values, or those they were computed from, lost their history
-    optimized = False  # it is a parameter of some optimizer
-    used_in_step: tuple[int, int, bool] | None = None  # it is a gradient; see mistakes/optimizer_step.py
+    constants: Sequence[Any] = ()  # the operands without a node of the op that made it
+    optimized = 0  # if it is a parameter of some optimizer, when that was made
+    grad_reads = replacements = 0  # how often the program has asked for its gradient, and set its `.data`
+    used_in_step: tuple[int, int, bool] | None = None  # it is a gradient; see mistakes/stale_gradients.py
+    added_to: tuple[int, int, int, int] | None = None
 
 
 def written_since(number: int, storages: Iterable[Storage | None]) -> bool:
@@ -79,6 +82,14 @@ def has_own_layout(arrays: list[Any], storages: list[Storage | None]) -> bool:
         if storage is not None and storage.own_layout and not array.flags.c_contiguous:
             return True
     return False
+
+
+def constants_among(arrays: list[Any], parents: Sequence[Any]) -> list[Any]:
+    """The operands that have no node, by position. A large one is held weakly, so that it can be freed."""
+    kept = []
+    for array, parent in zip(arrays, parents, strict=True):
+        kept.append(None if parent else array if getattr(array, "size", 1) <= 64 else weakref.ref(array))
+    return kept
 
 
 def note_cut(storage: Storage, reason: str, node: Any) -> None:

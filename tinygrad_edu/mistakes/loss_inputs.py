@@ -1,0 +1,139 @@
+"""A loss that is given the wrong kind of number."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.source import Source, describe, user_source
+from tinygrad_edu.mistakes import shape_advice
+from tinygrad_edu.mistakes.activity import is_parameter, latest
+from tinygrad_edu.mistakes.doubts import doubt
+from tinygrad_edu.mistakes.number_kinds import LOG_PROBABILITIES, PROBABILITIES, SCORES, Kind, kind_of
+from tinygrad_edu.mistakes.warning import warn_once
+from tinygrad_edu.ops.operands import tensor_only
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+_TWICE = (
+    "applies {} itself, so the scores are squashed twice and learning is slow. Pass the raw scores (logits)"
+)
+_WANTS_LOGS = "expects log-probabilities. Use log_softmax there"
+_OR_CROSS_ENTROPY = ", or give the raw scores to cross_entropy"
+_PROBLEMS = {  # what each loss says to each kind that it cannot use
+    "cross_entropy": {PROBABILITIES: _TWICE.format("softmax")},
+    "nll_loss": dict.fromkeys((SCORES, PROBABILITIES), _WANTS_LOGS + _OR_CROSS_ENTROPY),
+    "kl_div": dict.fromkeys((SCORES, PROBABILITIES), _WANTS_LOGS),
+    "binary_cross_entropy": {},  # it refuses all but probabilities
+    "binary_cross_entropy_with_logits": {
+        PROBABILITIES: _TWICE.format("sigmoid") + ", or use BCELoss",
+        LOG_PROBABILITIES: "applies sigmoid itself, and so can never say yes. Pass the raw scores (logits)",
+    },
+}
+_AMONG_CLASSES = ("cross_entropy", "nll_loss")
+_TAKE_SCORES = ("cross_entropy", "binary_cross_entropy_with_logits")
+_ONE_OUTPUT = "For yes or no, give one output to BCEWithLogitsLoss. Otherwise have one output for each class."
+
+
+def check_loss_input(loss: str, input: Tensor, target: Tensor) -> None:
+    """Look at what a built-in loss has been given."""
+    node, shape = tensor_only(input)._node, input._array.shape
+    if node is None:
+        return _check_order(loss, input, tensor_only(target))
+    if loss in _AMONG_CLASSES and len(shape) > 1 and shape[1] == 1 < shape[0]:
+        why = "that class is always certain, and nothing is learned"
+        return warn_once(f"{loss} was given scores for one class, so {why}. {_ONE_OUTPUT}", kind="one class")
+    if loss in _TAKE_SCORES and type(node).__name__ == "Linear":  # the usual case
+        return None
+    kind = kind_of(node, min(1, len(shape) - 1) if shape else None)
+    if kind is None or (problem := _problem(loss, kind, shape)) is None:
+        return None
+    message = (
+        f"{loss} was given {kind.name}, from {kind.function} at {describe(kind.maker.source)}, {problem}."
+    )
+    if kind.name == SCORES:
+        return doubt(node, partial(_warn_unless_picking, message, user_source()))
+    return warn_once(message, kind="loss input")
+
+
+def _problem(loss: str, kind: Kind, shape: tuple[int, ...]) -> str | None:
+    if problem := _PROBLEMS[loss].get(kind.name):
+        return f"but it {problem}"
+    if kind.name == SCORES:
+        return None
+    before = kind_of(kind.maker.parents[0])
+    if before is not None and before.name == PROBABILITIES:
+        first = f"{before.function} at {describe(before.maker.source)}"
+        return f"but that was given the output of {first}, so the scores are squashed twice. Remove one of the two"
+    if kind.sums_along is None or kind.axis in (None, kind.sums_along) or len(shape) < 2:
+        return None
+    if shape[0] == shape[1] and (before is None or before.function != "linear"):
+        return None  # a table of all pairs, whose columns may be meant
+    if loss in _AMONG_CLASSES or (kind.sums_along == 0 and len(shape) == 2 and shape[1] > 1):
+        return (
+            f"but that runs along dimension {kind.sums_along}, and the classes lie along dimension {kind.axis}. "
+            f"Give it dim={kind.axis}"
+        )
+    return None
+
+
+def _warn_unless_picking(message: str, source: Source, scores: Op, visited: list[Op]) -> None:
+    """nll_loss also serves to pick out each label's score: in an attack, or beside a logsumexp of one's own."""
+    kinds = {is_parameter(leaf) for node in latest.leaves if (leaf := node.leaf()) is not None}
+    if len(kinds) == 1 and sum(scores in node.parents for node in visited) == 1:
+        warn_once(message, source, kind="loss input")
+
+
+def _check_order(loss: str, input: Tensor, target: Tensor) -> None:
+    """The first argument has no history. Has the model's output been given second?"""
+    if loss in _AMONG_CLASSES and not input.is_floating_point():
+        problem = f"{loss} needs floating point scores, but got {input.dtype}."
+        raise NotImplementedError(problem + shape_advice.for_labels(input, target))
+    if target._node is None or loss == "kl_div" or input.shape != target.shape:  # kl_div goes either way
+        return
+    kind = kind_of(target._node)
+    if kind is None or not door.read(_are_yes_or_no, input):
+        return
+    message = f"{loss} was given zeros and ones, and as their target a model's output.{shape_advice.SWAPPED}"
+    if loss == "binary_cross_entropy" and kind.name != PROBABILITIES:
+        raise RuntimeError(message)
+    warn_once(message, kind="swapped")
+
+
+def _are_yes_or_no(values: Array) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def check_logits(name: str, logits: Tensor) -> None:
+    """For a distribution that is given its `logits`."""
+    if (kind := kind_of(logits._node)) is not None and kind.name == PROBABILITIES:
+        warn_once(
+            f"{name} was given probabilities as its logits, from {kind.function} at {describe(kind.maker.source)}, "
+            "so the scores are squashed twice. Pass them as probs=, or pass the raw scores.",
+            kind="loss input",
+        )
+
+
+def note_softmax(node: Any, arrays: list[Array]) -> None:
+    """Doubt a softmax over one value. Attention to one key is sound, so what it is used for decides."""
+    if node.axes and arrays[0].shape[node.axes[0]] == 1 < arrays[0].size:
+        doubt(node, _warn_if_it_blocks_all)
+
+
+def _warn_if_it_blocks_all(softmax: Any, visited: list[Op]) -> None:
+    reached: set[Op | None] = {visited[0]}
+    for node in visited:
+        if node in reached and node is not softmax:
+            if not node.parents:
+                return
+            reached.update(node.parents)
+    fix = _ONE_OUTPUT if softmax.axes[0] == len(softmax.shape) - 1 else "Check its dim."
+    warn_once(
+        f"This softmax runs along a dimension of size 1 in a tensor of shape {list(softmax.shape)}, so each "
+        f"probability is 1, and nothing is learned. {fix}",
+        softmax.source,
+        kind="one class",
+    )

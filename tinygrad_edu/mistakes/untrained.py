@@ -1,0 +1,187 @@
+"""Leaves that get a gradient pass after pass, and that nothing trains.
+
+That is often meant: an input, a judge, a body under a new head. So each warning needs evidence of its cause.
+A leaf is looked at only on a few of its passes, and compared with the look before.
+"""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tinygrad_edu.autograd.op import Op
+from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.autograd.support.source import Source, line_text
+from tinygrad_edu.autograd.support.storage import Storage
+from tinygrad_edu.mistakes.activity import changes, is_parameter, latest
+from tinygrad_edu.mistakes.warning import warn_once
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+DUE = frozenset({2, 8, *range(72, 100_000, 64)})  # the passes of a leaf's life at which it is looked at
+_SHORT, _LONG = 6, 60  # passes without a step: where the loop plainly trains, and where it only seems to
+
+
+class Look(NamedTuple):
+    """A leaf as it was at one pass."""
+
+    at: int
+    passes: int
+    attention: int  # changes of its values, and reads of its gradient
+    gradient: Storage
+    additions: int
+    resets: int
+    neglected: int  # for how many passes it has had no attention
+
+
+class Strays:
+    """The neglected leaves that no optimizer holds, as of the latest look."""
+
+    found_at = 0
+    leaves: Sequence[Any] = ()
+    models: Sequence[weakref.ref[Any]] = ()
+
+
+strays = Strays()
+_newcomers: dict[Source, list[tuple[Any, int]]] = {}  # leaves on their first pass at the look before, by line
+
+
+def look_at_leaves(visited: list[Op]) -> None:
+    """Compare each leaf that is due with the look before."""
+    neglected, trained_since = [], 0
+    for node in latest.leaves:
+        if node.reached in DUE and (leaf := node.leaf()) is not None and leaf._grad is not None:
+            before, now = node.look, _attention(node)
+            passes = 0 if before is None or before.attention != now else node.reached - before.passes
+            grad, span = leaf._grad._storage, passes and before.neglected + passes
+            node.look = Look(latest.pass_at, node.reached, now, grad, grad.version, latest.resets, span)
+            if passes:
+                neglected.append((node, before))
+            elif before is not None and is_parameter(leaf):
+                trained_since = before.at
+    _check_newcomers(bool(trained_since))
+    if len(neglected) == len(latest.leaves):
+        _check_for_step(neglected, visited)
+    loose = [node for node, _ in neglected if not node.storages[0].optimized]
+    if loose:
+        strays.found_at, strays.leaves = latest.pass_at, loose
+        strays.models = list({id(each[0]): each[0] for each in _scopes(visited) if each[1] is None}.values())
+    plain = [node for node in loose if not is_parameter(node.leaf())]
+    plain += [node for node in latest.leaves if node.number < trained_since and node.leaf() is None]
+    if trained_since and plain:
+        _check_attributes(plain, visited)
+
+
+def _attention(node: Op) -> int:
+    return changes(node.storages[0]) + int(node.storages[0].grad_reads)
+
+
+def _scopes(visited: list[Op]) -> Iterator[Any]:
+    for scope in {id(node.scope): node.scope for node in visited}.values():
+        while scope is not None:
+            yield scope
+            scope = scope[1]
+
+
+def _check_for_step(neglected: list[tuple[Any, Look]], visited: list[Op]) -> None:
+    """Gradients are computed for an optimizer's parameters and thrown away, and nothing else is done."""
+    held = [(node, before) for node, before in neglected if node.storages[0].optimized]
+    if not held or not all(node.storages[0].optimized or is_parameter(node.leaf()) for node, _ in neglected):
+        return  # a gradient for an input is a saliency map or an attack
+    node, before = held[0]
+    now: Look = node.look
+    piling_up = (
+        now.gradient is before.gradient and now.additions - before.additions == now.passes - before.passes
+    )
+    if latest.step_at > before.at or piling_up or any(each.hooks or each.careful for each in visited):
+        return
+    signs = (latest.step_at < node.storages[0].optimized) + (now.resets > before.resets)
+    if signs and now.neglected >= (_SHORT if signs == 2 else _LONG):
+        warn_once(
+            f"The gradients of the last {now.neglected} backward passes were reset without being used, so nothing "
+            "is learned. Call optimizer.step(), with its brackets, after each backward().",
+            kind="no step",
+        )
+
+
+def _check_newcomers(trained: bool) -> None:
+    """A line that made layers for one pass, which were then dropped untouched, has done so again."""
+    earlier = dict(_newcomers)
+    _newcomers.clear()
+    for node in latest.leaves:
+        if node.reached <= 1 and node.storages[0].written_by == node.source:  # as a layer's constructor does
+            _newcomers.setdefault(node.source, []).append((node, _attention(node)))
+    for source in earlier.keys() & _newcomers.keys() if trained else ():
+        nodes = [node for node, _ in earlier[source]]
+        if all(_lived_for_one_pass(*each) for each in earlier[source]) and any(
+            len(n.shape) > 1 for n in nodes
+        ):
+            warn_once(
+                "This line makes a new layer, with new random weights, for every pass, so that layer never learns. "
+                "Make it once, in __init__ and before the optimizer, and only call it here.",
+                source,
+                kind="layer in forward",
+            )
+
+
+def _lived_for_one_pass(node: Any, attention: int) -> bool:
+    storage = node.storages[0]
+    as_made = storage.written_by == node.source and not storage.bypasses + storage.replacements
+    is_gone = node.reached <= 1 and node not in latest.leaves
+    return as_made and is_gone and _attention(node) == attention and not storage.optimized
+
+
+def _check_attributes(plain: list[Any], visited: list[Op]) -> None:
+    """A module keeps a tensor that asks for a gradient, or one computed from that, in place of a Parameter."""
+    modules = {id(scope[0]): scope[0]() for scope in _scopes(visited)}.values()
+    for module in filter(lambda each: each is not None and each.training, modules):
+        for name, value in vars(module).items():
+            for tensor in filter(is_tensor, value[:100] if type(value) in (list, tuple) else [value]):
+                node: Any = tensor._node
+                leaf = node.parents[0] if node is not None and len(node.parents) == 1 else node
+                # One that was made elsewhere and only stored here may be an input.
+                if leaf in plain and (
+                    node.source[0].co_name == "__init__" or f".{name}" in line_text(node.source)
+                ):
+                    warn_once(
+                        f"{type(module).__name__}.{name} asks for a gradient but is no nn.Parameter, so "
+                        "parameters() does not find it, and it is never trained or saved. Make nn.Parameter(...) "
+                        "the last thing that is done to it, or else make it without requires_grad.",
+                        leaf.source,
+                        kind="no parameter",
+                    )
+
+
+def check_replaced(checks: Any, parameters: Sequence[Tensor]) -> None:
+    """For a working optimizer: have newer leaves taken the place of some of its parameters?"""
+    newer = [node for node in strays.leaves if node.number > checks.identity and node.leaf() is not None]
+    if not newer or newer[0].number == checks.replacement_judged or strays.found_at != latest.pass_at:
+        return
+    checks.replacement_judged, reached = newer[0].number, set(latest.leaves)
+    left_out = [p for p in parameters if p._node is not None and p._node not in reached]
+    used = {p for p in parameters if p._node in reached}
+    for node in newer if left_out and used else ():
+        made_together = [other.leaf() for other in newer if other.source == node.source]
+        if _in_one_model(node.leaf(), used, left_out) or _dropped_for(left_out, made_together):
+            return warn_once(
+                "These parameters were made after the optimizer, which still holds the ones that they replaced, "
+                "so they are never trained. Make the optimizer again, after the last change to the model.",
+                node.source,
+                kind="replaced",
+            )
+
+
+def _in_one_model(new: Tensor, used: set[Tensor], left_out: list[Tensor]) -> bool:
+    members = [set(model.parameters()) for reference in strays.models if (model := reference()) is not None]
+    return any(new in each and used <= each and not each.issuperset(left_out) for each in members)
+
+
+def _dropped_for(left_out: list[Tensor], new: list[Tensor]) -> bool:
+    """Whether the old parameters are like the new ones, and belong to no module any more."""
+    form = (lambda p: (p.ndim,)) if is_parameter(new[0]) else (lambda p: tuple(p.shape))
+    if sorted(map(form, left_out)) != sorted(map(form, new)) or type(left_out[0]) is not type(new[0]):
+        return False
+    return not any(type(holder).__name__ == "Registry" for holder in gc.get_referrers(*left_out))
