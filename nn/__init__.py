@@ -1,8 +1,8 @@
 """The parts that networks are built from: layers, losses and the Module that holds them."""
 
-import importlib as _importlib
 import typing as _typing
 
+from tinygrad_edu import module_paths as _module_paths
 from tinygrad_edu.nn import functional as functional, init as init, utils as utils
 from tinygrad_edu.nn.modules.activation import *
 from tinygrad_edu.nn.modules.attention import *
@@ -26,10 +26,10 @@ from tinygrad_edu.nn.modules.shape import *
 from tinygrad_edu.nn.modules.transformer import *
 from tinygrad_edu.nn.parameter import Buffer as Buffer, Parameter as Parameter
 
-if not _typing.TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:  # the rest exists only for PyTorch's sake
+    _module_paths.lend_classes(__name__, f"{__name__}.modules.", f"{__name__}.parameter")
 
     def __getattr__(name: str) -> _typing.Any:
-        if name not in ("parallel", "DataParallel"):  # these exist only for PyTorch's sake
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        parallel = _importlib.import_module("tinygrad_edu.compat.parallel")
-        return parallel if name == "parallel" else parallel.DataParallel
+        if name == "DataParallel":
+            return __getattr__("parallel").DataParallel
+        return _module_paths.moved_submodule(__name__, name)

@@ -1,5 +1,9 @@
 """Optimizers, which turn gradients into changes of the parameters, and schedules for their learning rates."""
 
+import functools
+from typing import TYPE_CHECKING
+
+from tinygrad_edu.module_paths import moved_submodule
 from tinygrad_edu.optim import lr_scheduler
 from tinygrad_edu.optim.adam import Adam, AdamW
 from tinygrad_edu.optim.more.adam_variants import Adamax, NAdam, RAdam
@@ -23,3 +27,6 @@ __all__ = [
     "RMSprop",
     "lr_scheduler",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = functools.partial(moved_submodule, __name__)

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 # From the bottom up. A module may import from its own layer and from those below. The longest name that fits counts.
 LAYERS = [
     "autograd.op autograd.engine ops.arithmetic",  # the first read
-    "kernels dtypes size devices errors extras files progress",
+    "kernels dtypes size devices errors extras files module_paths progress",
     "autograd",
     "ops generator random printing linalg",
     "tensor mistakes",

@@ -10,8 +10,6 @@ __version__ = "0.1.0"
 # In a checkout nn/, optim/ and zoo/ lie beside this folder. Installing moves them inside it.
 if not _os.path.isdir(_os.path.join(__path__[0], "nn")):
     __path__.append(_os.path.dirname(__path__[0]))
-# `tinygrad_edu.cuda` and its kin exist only for PyTorch's sake, so their files are kept out of the way.
-__path__.insert(1, _os.path.join(__path__[0], "compat", "namespaces"))
 
 from tinygrad_edu.tensor import Tensor as Tensor  # first, so that the function `tensor` replaces the module
 
@@ -21,6 +19,7 @@ from tinygrad_edu import (
     dtypes as dtypes,
     linalg as linalg,
     mistakes as mistakes,
+    module_paths as _module_paths,
     random as random,
 )
 from tinygrad_edu.autograd.mode import *
@@ -153,6 +152,8 @@ if _typing.TYPE_CHECKING:
         backends as backends,
         cuda as cuda,
         distributed as distributed,
+        func as func,
+        functional as functional,
         hub as hub,
         jit as jit,
         mps as mps,
@@ -167,7 +168,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def _submodules() -> set[str]:
-        found = {entry.removesuffix(".py") for folder in __path__[:2] for entry in _os.listdir(folder)}
+        found = {entry.removesuffix(".py") for entry in (*_os.listdir(__path__[0]), *_module_paths.MOVED)}
         return {"nn", "optim", "zoo", *(name for name in found if name.isidentifier() and name[0] != "_")}
 
     def _top_level() -> dict[str, _typing.Any]:
@@ -178,7 +179,7 @@ else:
         if name == "__all__":  # for `from torch import *`, which must not bring the zoo or the course tools
             ours = {"compat", "data", "debug", "exercises", "plots", "rl", "training", "vision", "zoo"}
             return [each for each in __dir__() if each[0] != "_" and each not in ours]
-        if name in _submodules():
+        if name in _submodules() or name == "_C":
             return _importlib.import_module(f"{__name__}.{name}")
         if name[0] != "_" and name in _top_level():
             return globals().setdefault(name, _top_level()[name])

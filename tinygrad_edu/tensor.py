@@ -330,7 +330,7 @@ class Tensor(Value):
 
     device = devices.CPU
     layout = strided
-    is_cuda = False
+    is_cuda = is_mps = is_meta = False
     is_cpu = True
     is_sparse = False
     numel = nelement = composite.numel

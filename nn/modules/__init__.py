@@ -3,6 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
+from tinygrad_edu.module_paths import moved_submodule
 from tinygrad_edu.nn.modules.module import Module
 
 __all__ = ["Module"]
@@ -12,4 +13,4 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:  # as in PyTorch, each layer of `nn` can be imported from here too
         if name[0].isupper():
             return getattr(sys.modules["tinygrad_edu.nn"], name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return moved_submodule(__name__, name)

@@ -42,7 +42,9 @@ class _Norm(Module):
             init.zeros_(self.bias)
 
 
-class _BatchNorm(_Norm):
+class _NormBase(_Norm):
+    """What batch and instance normalisation share."""
+
     ranks: tuple[int, ...]
 
     def __init__(
@@ -84,6 +86,12 @@ class _BatchNorm(_Norm):
             expected = " or ".join(f"{rank}D" for rank in self.ranks)
             raise ValueError(f"expected {expected} input (got {input.ndim}D input)")
 
+    def extra_repr(self) -> str:
+        settings = listed(self, "eps", "momentum", "affine")
+        return f"{self.num_features}, {settings}, bias={self.bias is not None}, {listed(self, 'track_running_stats')}"
+
+
+class _BatchNorm(_NormBase):
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
         momentum, mean, variance = self.momentum, self.running_mean, self.running_var
@@ -104,10 +112,6 @@ class _BatchNorm(_Norm):
             momentum or 0,
             self.eps,
         )
-
-    def extra_repr(self) -> str:
-        settings = listed(self, "eps", "momentum", "affine")
-        return f"{self.num_features}, {settings}, bias={self.bias is not None}, {listed(self, 'track_running_stats')}"
 
 
 class BatchNorm1d(_BatchNorm):

@@ -1,5 +1,9 @@
 """Helpers for training: clipping gradients, batching sequences, pruning and parametrizing."""
 
+import functools
+from typing import TYPE_CHECKING
+
+from tinygrad_edu.module_paths import moved_submodule
 from tinygrad_edu.nn.utils import parametrizations, parametrize, prune, rnn
 from tinygrad_edu.nn.utils.clip_grad import clip_grad_norm, clip_grad_norm_, clip_grad_value_
 from tinygrad_edu.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
@@ -25,3 +29,6 @@ __all__ = [
     "vector_to_parameters",
     "weight_norm",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = functools.partial(moved_submodule, __name__)

@@ -81,8 +81,8 @@ def test_every_torch_module_is_our_own_object(tmp_path):
             for found in pkgutil.walk_packages(getattr(torch, top).__path__, f"{top}."):
                 alias = f"torch{found.name}" if top == "vision" else f"torch.{found.name}"
                 module = importlib.import_module(alias)
-                assert module is sys.modules[f"tinygrad_edu.{found.name}"]
-                assert module.__spec__.name == module.__name__ == f"tinygrad_edu.{found.name}"
+                assert module is importlib.import_module(f"tinygrad_edu.{found.name}")
+                assert module is sys.modules[module.__spec__.name] and module.__name__.startswith("tinygrad_edu.")
         for missing in ("torch.fx", "torch.nn.quantized.dynamic", "torchvision.nothing"):
             try:
                 importlib.import_module(missing)

@@ -109,6 +109,21 @@ def test_each_case_reaches_its_op_and_float32_stays_float32(cls, steps):
 
 
 @pytest.mark.parametrize("cls", WITH_CASES, ids=name_of)
+def test_forward_mode_matches_finite_differences(cls):
+    for function, *shapes in CASES[cls.__name__]:
+        inputs = tuple(inputs_for(shapes, t.float64))
+        tangents = tuple(map(t.randn_like, inputs))
+        ahead, behind = (
+            outputs_of(function(*(x + step * v for x, v in zip(inputs, tangents, strict=True))))
+            for step in (1e-6, -1e-6)
+        )
+        for found, a, b in zip(
+            outputs_of(t.func.jvp(function, inputs, tangents)[1]), ahead, behind, strict=True
+        ):
+            assert t.allclose(found, (a - b) / 2e-6, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("cls", WITH_CASES, ids=name_of)
 def test_the_docstring_gives_the_formula_and_its_derivative(cls):
     assert "grad" in cls.__doc__
 

@@ -37,6 +37,27 @@ def test_tensors_are_logged(tmp_path):
     assert logged(tmp_path / "both" / "train")["both", 1].simple_value == 1
 
 
+def test_pytorchs_own_arguments_and_a_subclass(tmp_path):
+    pytest.importorskip("tensorboardX"), pytest.importorskip("PIL")
+
+    class Prefixed(SummaryWriter):
+        def add_image(self, tag, *args):
+            super().add_image(f"train/{tag}", *args)
+
+    with Prefixed(tmp_path) as writer:
+        writer.add_scalar("loss", 2.0, 1, new_style=True, double_precision=True)
+        writer.add_image("x", ours.rand(1, 4, 4), 1)
+        writer.add_image_with_boxes("boxes", ours.rand(3, 8, 8), ours.tensor([[1, 1, 4, 4]]), 1, rescale=2)
+        writer.add_hparams(
+            {"lr": 0.1, "seed": None}, {"score": ours.tensor(0.5)}, run_name="first", global_step=2
+        )
+        writer.add_embedding(ours.rand(3, 2), metadata=ours.arange(3), label_img=ours.rand(3, 1, 4, 4))
+        assert writer.get_logdir() == str(tmp_path)
+    assert logged(tmp_path).keys() == {("loss", 1), ("train/x", 1), ("boxes", 1)}
+    assert logged(tmp_path / "first")["score", 2].simple_value == 0.5
+    assert (tmp_path / "00000" / "default" / "metadata.tsv").read_text().split() == ["0", "1", "2"]
+
+
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorboardX", None)
     with pytest.raises(ImportError, match="pip install tensorboardX"):

@@ -18,6 +18,7 @@ from tinygrad_edu.autograd.op import Op, seams
 from tinygrad_edu.autograd.passes import backward_all as backward, grad
 from tinygrad_edu.autograd.support import door, node_extras, node_names, own_ops, traced
 from tinygrad_edu.kernels import sum_along
+from tinygrad_edu.module_paths import moved_submodule
 
 # What the library puts in the seams of `op.py`.
 seams.forward, seams.call, seams.sum = door.run_forward, traced.call, sum_along
@@ -43,10 +44,11 @@ __all__ = [
 
 
 if TYPE_CHECKING:
+    from tinygrad_edu.autograd.more import forward_ad as forward_ad, graph as graph, profiler as profiler
     from tinygrad_edu.compat.legacy import Variable as Variable
 else:
 
-    def __getattr__(name: str) -> Any:  # Variable exists only for PyTorch's sake, and is loaded on first use
+    def __getattr__(name: str) -> Any:  # what exists only for PyTorch's sake is loaded on first use
         if name == "Variable":
             return importlib.import_module("tinygrad_edu.compat.legacy").Variable
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return moved_submodule(__name__, name)

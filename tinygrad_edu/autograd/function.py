@@ -14,7 +14,7 @@ from tinygrad_edu.autograd.op import Array, Op, tick
 from tinygrad_edu.autograd.support.door import is_tensor, wrap
 from tinygrad_edu.autograd.support.failures import fits_into
 from tinygrad_edu.autograd.support.own_ops import RunsUsersCode
-from tinygrad_edu.autograd.support.saved import check_unchanged, freed_error
+from tinygrad_edu.autograd.support.saved import Packed, check_unchanged, freed_error, packers
 from tinygrad_edu.autograd.support.traced import Traced, as_gradient, is_traced
 from tinygrad_edu.autograd.support.views import FROM_FUNCTION, View, exposed, replace_node
 
@@ -28,6 +28,7 @@ class FunctionCtx:
     def __init__(self, inputs: tuple[Any, ...]) -> None:
         self.needs_input_grad = tuple(is_tensor(x) and x.requires_grad for x in inputs)
         self._to_save: tuple[Tensor | None, ...] = ()
+        self._for_forward: tuple[Tensor | None, ...] = ()
         self._dirty: tuple[Tensor, ...] = ()
         self._non_differentiable: tuple[Tensor, ...] = ()
         self._materialize_grads = True
@@ -37,6 +38,10 @@ class FunctionCtx:
         if not all(tensor is None or is_tensor(tensor) for tensor in tensors):
             raise TypeError("save_for_backward takes only Tensors. Keep anything else as ctx.name = value.")
         self._to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `jvp`, the rule for forward mode, which finds them in `saved_tensors`."""
+        self._for_forward = tensors
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
@@ -154,7 +159,7 @@ class FunctionCall(RunsUsersCode):
         arrived = grad if isinstance(grad, OutputGrads) else {0: grad}
         recording = any(map(is_traced, arrived.values()))
         grad_outputs = [self._grad_output(arrived.get(i), form) for i, form in enumerate(self.output_forms)]
-        self.ctx._to_save = self._saved_tensors()
+        self.ctx._to_save = self.saved_tensors()
         try:
             with set_grad_enabled(recording):
                 returned = self.function.backward(self.ctx, *grad_outputs)
@@ -168,6 +173,7 @@ class FunctionCall(RunsUsersCode):
         """Put this node between the inputs and the outputs that `forward` has already computed."""
         ctx = self.ctx
         self.output_forms = [(x._array.shape, x._array.dtype) if is_tensor(x) else None for x in returned]
+        self.input_forms = [(x.shape, x.dtype) if is_tensor(x) else None for x in inputs]
         alone = len(returned) == 1 and self._is_differentiable(returned[0])
         self.result = [exposed(returned[0]) if alone else np.zeros(())]
         joined = self.apply(*inputs)
@@ -195,13 +201,12 @@ class FunctionCall(RunsUsersCode):
                 positions.pop(id(x), None)
         self.saved_at = tick()
         if ctx._to_save:
-            self.keeps, self.scratch = (
-                ("scratch",),
-                [
-                    x if x is None else (exposed(x), x._storage, positions.get(id(x), x._current_node()))
-                    for x in ctx._to_save
-                ],
-            )
+            keep = packers.active[-1] if packers.active else exposed
+            self.keeps = ("scratch",)
+            self.scratch = [
+                x if x is None else (keep(x), x._storage, positions.get(id(x), x._current_node()))
+                for x in ctx._to_save
+            ]
         ctx._to_save = ctx._dirty = ctx._non_differentiable = ()
         return tuple(outputs)
 
@@ -209,12 +214,14 @@ class FunctionCall(RunsUsersCode):
         excluded = any(output is marked for marked in self.ctx._non_differentiable)
         return is_tensor(output) and output.is_floating_point() and not excluded
 
-    def _saved_tensors(self) -> tuple[Tensor | None, ...]:
+    def saved_tensors(self) -> tuple[Tensor | None, ...]:
+        """What `ctx.save_for_backward` was given, joined to the graph again."""
         if self.saved is None:
             raise freed_error(self)
         return tuple(entry and self._restore(*entry) for entry in self.scratch)
 
     def _restore(self, array: Array, storage: Any, origin: Op | int | None) -> Tensor:
+        array = exposed(array.unpack()) if type(array) is Packed else array
         check_unchanged(self, storage, self.saved_at, array.shape)
         tensor = wrap(array, storage)
         if not isinstance(origin, int):

@@ -1,8 +1,11 @@
-"""Private names of `torch.nn` that people who write their own layers import all the same."""
+"""Private names of PyTorch that libraries, and people who write their own layers, use all the same."""
 
 from collections.abc import Iterable
 from functools import partial
 
+from tinygrad_edu.compat.absent import do_nothing
+
+_log_api_usage_once = do_nothing
 _size_1_t = _size_2_t = _size_3_t = int | tuple[int, ...]
 
 

@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 
 from tinygrad_edu.compat.aliases import use_as_torch
+from tinygrad_edu.compat.libraries import explain_failure
 
 USAGE = """usage: python -m tinygrad_edu run SCRIPT.py [ARGS ...]
        python -m tinygrad_edu run -m MODULE [ARGS ...]
@@ -63,6 +64,7 @@ def _show_without_launcher(
     kind: type[BaseException], error: BaseException, trace: TracebackType | None
 ) -> None:
     """Print a traceback that starts in the program, as it would without us."""
+    explain_failure(error)
     entry = trace
     while entry is not None:
         name = entry.tb_frame.f_globals.get("__name__", "")

@@ -14,7 +14,7 @@ from tinygrad_edu.tensor import Tensor
 
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
-    "LongTensor", "ShortTensor", "range", "set_default_tensor_type", "typename",
+    "LongTensor", "ShortTensor", "range", "set_default_tensor_type", "trapz", "typename",
 ]  # fmt: skip
 
 
@@ -91,6 +91,14 @@ def typename(obj: object) -> str:
         return str(obj.type())
     named: Any = obj if hasattr(obj, "__qualname__") else type(obj)
     return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
+
+
+def trapz(y: Tensor, x: Tensor | None = None, *, dx: float = 1, dim: int = -1) -> Tensor:
+    """The area under `y` by the trapezoid rule, as for a ROC curve. The points are at `x`, or `dx` apart."""
+    heights = (y.narrow(dim, 1, y.size(dim) - 1) + y.narrow(dim, 0, y.size(dim) - 1)) / 2
+    if x is not None and x.ndim == 1:
+        return (heights.movedim(dim, -1) * x.diff()).sum(-1)
+    return (heights * (dx if x is None else x.diff(dim=dim))).sum(dim)
 
 
 def range(start: float, end: float, step: float = 1, *, dtype: Any = None, **options: Any) -> Tensor:

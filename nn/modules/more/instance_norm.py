@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tinygrad_edu.nn import functional as F
-from tinygrad_edu.nn.modules.normalization import _BatchNorm
+from tinygrad_edu.nn.modules.normalization import _NormBase
 from tinygrad_edu.tensor import Tensor
 
 __all__ = ["InstanceNorm1d", "InstanceNorm2d"]
 
 
-class _InstanceNorm(_BatchNorm):
+class _InstanceNorm(_NormBase):
     def __init__(
         self,
         num_features: int,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -65,6 +66,15 @@ def pytorch_name(node: Any) -> str:
     return getattr(node, "label", None) or _NAMES.get(kind, f"{kind}Backward0")
 
 
+def operation_name(op: Any, operands: Any, result: Tensor) -> str:
+    """The name of an op's node without its "Backward0", whether or not the op has become a node."""
+    twin = copy.copy(op)
+    twin.shape, twin.storages = result._array.shape, [getattr(x, "_storage", None) for x in operands]
+    if library_kind(op) in ("Linear", "MatMul"):  # not the name of the view that follows a batch's product
+        twin.shape = 0, 0
+    return pytorch_name(twin).partition("Backward")[0]
+
+
 def library_kind(node: Any) -> str:
     """The name of the node's class, if it is one of ours. A learner's op may have the same name."""
     return "" if node is None or hasattr(node, "own_state") else type(node).__name__
@@ -80,6 +90,8 @@ def operand_order(node: Any) -> list[int]:
     kind, positions = library_kind(node), range(len(node.parents))
     if kind == "Linear":
         return [0, 1] if node.storages[2] is None else [2, 0, 1]
+    if kind == "TensorPow" and node.name() == "PowBackward2":  # 2**w
+        return [1]
     if kind in ("Add", "Mul", "Div", "Sub") and node.storages[0] is None:  # `3 * w` is `w * 3`
         return [1] if kind == "Sub" else [1, 0]
     if not kind or kind in ("Add", "Mul", "Div", "Sub") or "Convolution" in kind or kind.endswith("Norm"):

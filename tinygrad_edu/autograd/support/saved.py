@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import copy
+import threading
 from collections import deque
 from collections.abc import Callable
 from itertools import repeat
 from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tinygrad_edu.autograd.mode import no_grad
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import wrap
@@ -29,6 +32,27 @@ _READ_ONLY_FOR = {
     "MatVec": {"A": "v", "v": "A"},
     "Linear": {"x": "W", "W": "x"},
 }
+
+
+class Packed(NamedTuple):
+    """What `graph.saved_tensors_hooks` keeps in place of a tensor."""
+
+    kept: Any
+    unpack_hook: Callable[[Any], Any]
+
+    def unpack(self) -> Any:
+        """The tensor again."""
+        if not door.is_tensor(tensor := no_grad()(self.unpack_hook)(self.kept)):
+            raise TypeError(f"unpack_hook must return a Tensor, not {type(tensor).__name__}")
+        return tensor
+
+
+class _Packers(threading.local):
+    def __init__(self) -> None:
+        self.active: list[Callable[[Any], Packed]] = []
+
+
+packers = _Packers()
 
 
 def saved_values(node: Op, create_graph: bool) -> list[Array]:

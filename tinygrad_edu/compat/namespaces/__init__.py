@@ -1,4 +1,4 @@
 """PyTorch's submodules about hardware and tooling.
 
-This folder is on the package's `__path__`, so `cuda.py` here is imported as `tinygrad_edu.cuda`.
+`module_paths.py` makes each one a submodule of the package too: `jit.py` here is also `tinygrad_edu.jit`.
 """

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from tinygrad_edu.nn.modules.module import Module
+
 
 def script(obj: Any, *args: Any, **options: Any) -> Any:
     """Return the model or function as it is."""
@@ -14,4 +16,8 @@ def is_scripting() -> bool:
 
 
 is_tracing = is_scripting
-export = unused = script
+export = unused = script_method = script
+
+
+class ScriptModule(Module):
+    """A name for libraries to test for. Nothing is ever compiled, so a subclass is an ordinary module."""

@@ -6,5 +6,5 @@ from typing import Any, NoReturn
 def export(*args: Any, **kwargs: Any) -> NoReturn:
     """Fails, since there is no exporter."""
     raise NotImplementedError(
-        "torch.onnx.export is not supported. Move the weights to PyTorch with safetensors, and export there."
+        "torch.onnx.export is not supported. Save the state dict, and export from PyTorch."
     )

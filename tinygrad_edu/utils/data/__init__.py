@@ -1,5 +1,9 @@
 """A `Dataset` holds samples, a `Sampler` orders them, and a `DataLoader` serves them in batches."""
 
+import functools
+from typing import TYPE_CHECKING
+
+from tinygrad_edu.module_paths import moved_submodule
 from tinygrad_edu.utils.data.collate import default_collate, default_convert
 from tinygrad_edu.utils.data.dataloader import DataLoader
 from tinygrad_edu.utils.data.dataset import (
@@ -42,3 +46,6 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = functools.partial(moved_submodule, __name__)
