@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test course bench lint
+.PHONY: demo test course samples bench lint
 
 demo: .venv/has-plots  ## train the digits CNN
 	$(BIN)/python -m tinygrad_edu train cnn
@@ -11,6 +11,9 @@ test: .venv/has-test  ## tests that need a missing extra, such as PyTorch, are s
 
 course: .venv/has-dev  ## train each solution to its target, and run each lesson in Jupyter
 	$(BIN)/python -m pytest -q -m course tests/exercises
+
+samples: .venv/has-dev  ## compare with PyTorch on the samples in its own test databases
+	$(BIN)/python tests/pytorch/sample_suite.py
 
 bench: .venv/has-bench  ## time everything beside PyTorch
 	$(BIN)/python benchmarks/bench.py

@@ -52,6 +52,8 @@ from tinygrad_edu.ops.more import decompositions as _decompositions
 from tinygrad_edu.ops.more.composite import *
 from tinygrad_edu.ops.more.counting import *
 from tinygrad_edu.ops.more.cumulative import *
+from tinygrad_edu.ops.more.distances import *
+from tinygrad_edu.ops.more.eigen import imag as imag, real as real
 from tinygrad_edu.ops.more.einsum import *
 from tinygrad_edu.ops.more.gather_scatter import *
 from tinygrad_edu.ops.more.matrices import *
@@ -120,11 +122,8 @@ arccosh = acosh
 sgn = sign
 ger = outer
 row_stack = vstack
-asarray = as_tensor
 detach = Tensor.detach
 is_complex = Tensor.is_complex
-relu_ = Tensor.relu_
-clamp_ = Tensor.clamp_
 moveaxis = movedim
 newaxis = None
 

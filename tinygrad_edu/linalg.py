@@ -2,6 +2,7 @@
 
 from tinygrad_edu.ops.matmul import matmul
 from tinygrad_edu.ops.more.decompositions import cholesky, eigh, eigvalsh, qr, svd, svdvals
+from tinygrad_edu.ops.more.eigen import eig, eigvals
 from tinygrad_edu.ops.more.matrices import (
     det,
     inv,
@@ -19,6 +20,6 @@ from tinygrad_edu.ops.more.statistics import vector_norm
 LinAlgError = RuntimeError  # what a singular matrix raises
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "eigh", "eigvalsh", "inv", "lstsq", "matmul", "matrix_power",
-    "matrix_rank", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "vector_norm",
+    "LinAlgError", "cholesky", "cross", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq",
+    "matmul", "matrix_power", "matrix_rank", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "vector_norm",
 ]  # fmt: skip

@@ -54,6 +54,11 @@ def format_tensor(tensor: Tensor) -> str:
     elif tensor.requires_grad:
         notes.append("requires_grad=True")
 
+    return format_array(array, notes)
+
+
+def format_array(array: Array, notes: list[str]) -> str:
+    """`tensor(...)` around these numbers, with notes such as the dtype after them."""
     text = _OPENING + (_body(array) if array.size else "[]")
     used = len(text) - text.rfind("\n") + 1
     for note in notes:
@@ -89,6 +94,9 @@ def _body(array: Array) -> str:
 
 def _number_format(array: Array) -> tuple[Callable[[Any], str], int]:
     """One way of spelling that suits all these numbers, and the width that they need."""
+    if array.dtype.kind == "c":
+        (real, left), (imag, right) = _number_format(array.real), _number_format(array.imag)
+        return lambda z: f"{real(z.real).rjust(left)}+{imag(z.imag)}j".replace("+-", "-"), left + right + 1
     if array.dtype.kind != "f":
         return str, max((len(str(value)) for value in array.ravel().tolist()), default=1)
     telling = array[np.isfinite(array) & (array != 0)].astype(np.float64)

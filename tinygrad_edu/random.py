@@ -41,7 +41,7 @@ def set_rng_state(new_state: Tensor) -> None:
 
 
 @contextlib.contextmanager
-def fork_rng(devices: Any = None, enabled: bool = True) -> Iterator[None]:
+def fork_rng(devices: Any = None, enabled: bool = True, *, device_type: Any = None) -> Iterator[None]:
     """Whatever is drawn inside this block, the default generator afterwards goes on as if nothing had been."""
     state = get_rng_state()
     try:

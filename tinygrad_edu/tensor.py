@@ -62,7 +62,14 @@ from tinygrad_edu.ops.more import (
     statistics,
     trigonometry,
 )
-from tinygrad_edu.ops.operands import Operand, as_axis, promote, scale_first, torch_keywords
+from tinygrad_edu.ops.operands import (
+    Operand,
+    as_axis,
+    promote,
+    refuse_overriding,
+    scale_first,
+    torch_keywords,
+)
 from tinygrad_edu.size import Size, size_of
 
 # Tensor has methods with the names of these types.
@@ -98,6 +105,15 @@ class Tensor(Value):
         else:
             made = creation.from_sizes_or_data(sizes_or_data, dtypes.get_default_dtype())
             self._array, self._storage = made._array, made._storage
+
+    def __init_subclass__(cls) -> None:
+        refuse_overriding(cls)
+        parents = [base for base in cls.__bases__ if issubclass(base, Tensor)]
+        if parents == [Tensor] and not vars(cls).get("__module__", "").startswith("tinygrad_edu."):
+            raise NotImplementedError(
+                f"{cls.__name__}: subclasses of Tensor are not supported, since ops would return plain tensors. "
+                "Hold a tensor in a class of your own, or subclass nn.Parameter."
+            )
 
     # ---- Its place in the graph
 
@@ -206,6 +222,8 @@ class Tensor(Value):
     def detach(self) -> Tensor:
         """The same memory, cut off from the graph."""
         note_cut(self._storage, "detach()", self._node)
+        if self._view is not None:
+            self._storage.whole = splitting.whole_of(self)[1]
         return wrap(exposed(self), self._storage)
 
     def detach_(self) -> Tensor:
@@ -307,10 +325,7 @@ class Tensor(Value):
             span = size * strides[0]
         return tuple(strides) if dim is None else strides[as_axis(dim, self.ndim)]
 
-    def storage_offset(self) -> Int:
-        """How many elements into its base's memory a view begins."""
-        base = self if self._view is None else self._view.base
-        return (self.data_ptr() - base.data_ptr()) // self.element_size()
+    storage_offset = splitting.storage_offset
 
     def storage(self) -> Tensor:
         """All the elements that this tensor shares with its base, in the order that they lie in memory."""
@@ -348,7 +363,8 @@ class Tensor(Value):
     type_as = conversion.type_as
     cpu = conversion.cpu
     cuda = conversion.cuda
-    pin_memory = conj = conversion.cpu
+    pin_memory = conversion.pin_memory
+    conj = conversion.cpu
     half = conversion.half
     float = conversion.float_
     double = conversion.double
@@ -416,6 +432,8 @@ class Tensor(Value):
         twin = memo[id(self)] = object.__new__(self.__class__)
         twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
         twin._grad = copy.deepcopy(self._grad, memo)
+        if self._view is not None and type(self._view.base) is Tensor and self._view.base.is_leaf:
+            splitting.share_like(twin, self, copy.deepcopy(self._view.base, memo))
         return twin
 
     # ---- Operators
@@ -695,12 +713,14 @@ class Tensor(Value):
 
     # ---- In place
 
-    __iadd__ = in_place.add_
-    __isub__ = in_place.sub_
+    __iadd__ = in_place.iadd
+    __isub__ = in_place.isub
+    __imul__ = in_place.imul
+    __itruediv__ = in_place.idiv
     add_ = scale_first(in_place.add_, "alpha", 1)
-    sub_ = scale_first(in_place.sub_, "alpha", 1)
-    __imul__ = mul_ = in_place.mul_
-    __itruediv__ = div_ = in_place.div_
+    subtract_ = sub_ = scale_first(in_place.sub_, "alpha", 1)
+    multiply_ = mul_ = in_place.mul_
+    divide_ = true_divide_ = div_ = in_place.div_
     copy_ = in_place.copy_
     fill_ = in_place.fill_
     zero_ = in_place.zero_
@@ -720,17 +740,17 @@ class Tensor(Value):
     __iand__ = bitwise_and_ = in_place_form(bitwise_and)
     __ior__ = bitwise_or_ = in_place_form(bitwise_or)
     __ixor__ = bitwise_xor_ = in_place_form(bitwise_xor)
-    neg_ = in_place_form(neg)
+    negative_ = neg_ = in_place_form(neg)
     square_ = in_place_form(square)
     reciprocal_ = in_place_form(reciprocal)
     floor_ = in_place_form(floor)
     ceil_ = in_place_form(ceil)
     round_ = in_place_form(round)
-    sign_ = in_place_form(sign)
+    sgn_ = sign_ = in_place_form(sign)
     exp_ = in_place_form(exp)
     log_ = in_place_form(log)
     sqrt_ = in_place_form(sqrt)
-    abs_ = in_place_form(abs)
+    absolute_ = abs_ = in_place_form(abs)
     sin_ = in_place_form(sin)
     cos_ = in_place_form(cos)
     tanh_ = in_place_form(tanh)
@@ -762,17 +782,49 @@ class Tensor(Value):
     trunc_ = in_place_form(trunc)
     fmod_ = in_place_form(fmod)
     eq_ = in_place_form(eq)
-    ne_ = in_place_form(ne)
-    lt_ = in_place_form(lt)
-    le_ = in_place_form(le)
-    gt_ = in_place_form(gt)
-    ge_ = in_place_form(ge)
+    not_equal_ = ne_ = in_place_form(ne)
+    less_ = lt_ = in_place_form(lt)
+    less_equal_ = le_ = in_place_form(le)
+    greater_ = gt_ = in_place_form(gt)
+    greater_equal_ = ge_ = in_place_form(ge)
     logical_and_ = in_place_form(logical_and)
     logical_or_ = in_place_form(logical_or)
     logical_not_ = in_place_form(logical_not)
+    tan_ = in_place_form(tan)
+    arcsin_ = asin_ = in_place_form(asin)
+    arccos_ = acos_ = in_place_form(acos)
+    arctan_ = atan_ = in_place_form(atan)
+    arctan2_ = atan2_ = in_place_form(atan2)
+    sinh_ = in_place_form(sinh)
+    cosh_ = in_place_form(cosh)
+    arcsinh_ = asinh_ = in_place_form(asinh)
+    arccosh_ = acosh_ = in_place_form(acosh)
+    arctanh_ = atanh_ = in_place_form(atanh)
+    exp2_ = in_place_form(exp2)
+    expm1_ = in_place_form(expm1)
+    log2_ = in_place_form(log2)
+    log10_ = in_place_form(log10)
+    logit_ = in_place_form(logit)
+    erf_ = in_place_form(erf)
+    erfc_ = in_place_form(erfc)
+    lgamma_ = in_place_form(lgamma)
+    digamma_ = in_place_form(digamma)
+    frac_ = in_place_form(frac)
+    deg2rad_ = in_place_form(deg2rad)
+    rad2deg_ = in_place_form(rad2deg)
+    hypot_ = in_place_form(hypot)
+    xlogy_ = in_place_form(xlogy)
+    cumprod_ = in_place_form(cumprod)
+    addmv_ = in_place_form(addmv)
+    baddbmm_ = in_place_form(baddbmm)
+    logical_xor_ = in_place_form(logical_xor)
+    bitwise_not_ = in_place_form(bitwise_not)
+    __ilshift__ = bitwise_left_shift_ = in_place_form(bitwise_left_shift)
+    __irshift__ = bitwise_right_shift_ = in_place_form(bitwise_right_shift)
     squeeze_ = reshaping_in_place(squeeze)
     unsqueeze_ = reshaping_in_place(unsqueeze)
-    transpose_ = reshaping_in_place(transpose)
+    swapdims_ = transpose_ = reshaping_in_place(transpose)
+    swapaxes_ = reshaping_in_place(swapaxes)
     t_ = reshaping_in_place(t)
 
     @property
@@ -787,6 +839,7 @@ class Tensor(Value):
             raise RuntimeError("mT is only supported on matrices or batches of matrices, not on a vector")
         return views.transpose(self, -2, -1) if self.ndim else self
 
+    real = property(__pos__)
     H = T  # with no complex numbers, the conjugate transpose is the transpose
 
     def split(self, split_size: Any, dim: Int = 0) -> tuple[Tensor, ...]:
@@ -814,9 +867,9 @@ class Tensor(Value):
         """This tensor where `condition` holds, and `other` elsewhere."""
         return choose.where(condition, self, other)
 
-    def new(self, *sizes_or_data: Any) -> Tensor:
+    def new(self, *sizes_or_data: Any, device: Any = None) -> Tensor:
         """A tensor of this dtype, from sizes or from data."""
-        return creation.from_sizes_or_data(sizes_or_data, self.dtype)
+        return creation.new_leaf(creation.from_sizes_or_data(sizes_or_data, self.dtype), device)
 
 
 _COMPARABLE: Any = (Tensor, Int, Float, np.number, np.bool_, np.ndarray)

@@ -13,6 +13,7 @@ from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array, Pointwise
 from tinygrad_edu.ops import activations
 from tinygrad_edu.ops.activations import Sigmoid
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.more.special import Erf
 from tinygrad_edu.ops.operands import floats_only, tensor_only
 from tinygrad_edu.ops.writes import update
@@ -110,6 +111,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
     return activate(LeakyRelu(negative_slope).apply, input, inplace, "leaky_relu")
 
 
+@widening_halves
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     """The smooth ReLU of transformers. `approximate` is 'none' or 'tanh'."""
     if approximate not in ("none", "tanh"):

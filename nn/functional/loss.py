@@ -82,12 +82,11 @@ class BinaryCrossEntropy(Loss):
     """
 
     def forward(self, p: Array, target: Array) -> Array:
-        return self.reduce(
-            (target - 1) * np.maximum(np.log1p(-p), -100) - target * np.maximum(np.log(p), -100)
-        )
+        log_yes, log_no = kernels.at_least(np.log(p), -100), kernels.at_least(kernels.log_one_plus(-p), -100)
+        return self.reduce((target - 1) * log_no - target * log_yes)
 
     def backward(self, grad: Array, p: Array, target: Array) -> Array:
-        grad_p = self.each(grad) * (p - target) / np.maximum(p * (1 - p), 1e-12)
+        grad_p = self.each(grad) * (p - target) / kernels.at_least(p * (1 - p), 1e-12)
         grad_target = self.each(grad) * np.log((1 - p) / p) if self.needs_grad[1] else None
         return grad_p, grad_target
 
@@ -101,9 +100,8 @@ class BinaryCrossEntropyWithLogits(Loss):
 
     def forward(self, logits: Array, target: Array) -> Array:
         # log(1 + exp(logits)) is split so that exp cannot overflow, and the large terms cancel first.
-        return self.reduce(
-            (kernels.at_least(logits, 0) - target * logits) + np.log1p(np.exp(-np.abs(logits)))
-        )
+        large = (1 - target) * logits + kernels.at_least(-logits, 0)
+        return self.reduce(large + kernels.log_one_plus(np.exp(-np.abs(logits))))
 
     def backward(self, grad: Array, logits: Array, target: Array) -> Array:
         grad_logits = (Sigmoid()(logits) - target) * self.each(grad)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tinygrad_edu import kernels
 from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.operands import as_sizes, floats_only, same_dtype
 from tinygrad_edu.tensor import Tensor
 
@@ -141,6 +143,14 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each channel: in training by the batch's statistics, and otherwise by their running averages."""
+    if input._array.dtype.char == "e":
+        return _batch_norm_of_halves(
+            input, (running_mean, running_var, weight, bias), training, momentum, eps
+        )
+    if eps < 0:
+        raise ValueError(f"batch_norm: eps must not be negative, but is {eps}")
+    if input._array.shape == (0,):
+        return input.clone()
     shape = channel_shape("batch_norm", input, running_mean, running_var, weight, bias)
     axes = (0, *range(2, len(shape) + 1))
     if not training:
@@ -165,6 +175,16 @@ def batch_norm(
     return out
 
 
+def _batch_norm_of_halves(x: Tensor, tensors: Sequence[Any], *settings: Any) -> Tensor:
+    wide: Any = [None if each is None else each.float() for each in tensors]
+    out = batch_norm(x.float(), *wide, *settings)
+    for running, updated in zip(tensors[:2], wide[:2], strict=True):
+        if running is not updated:
+            door.write(np.copyto, running, updated)
+    return out.half()
+
+
+@widening_halves
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],

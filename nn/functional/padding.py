@@ -53,6 +53,9 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
         raise RuntimeError(f"Padding mode {mode!r} doesn't take in value argument")
 
     for axis, (before, after) in enumerate(borders):
+        if mode == "circular" and min(before, after) < 0:  # only what is left after cropping wraps round
+            input = input.narrow(axis, max(-before, 0), input.shape[axis] + min(before, 0) + min(after, 0))
+            before, after = max(before, 0), max(after, 0)
         size, grow = input.shape[axis], (max(before, 0), max(after, 0))
         if mode != "constant" and max(grow) > 0:
             if not size or (mode != "replicate" and max(grow) > size - (mode == "reflect")):

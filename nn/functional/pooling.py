@@ -16,6 +16,7 @@ from tinygrad_edu.kernels.pooling import Window
 from tinygrad_edu.nn.functional.support.conv import Sizes
 from tinygrad_edu.nn.functional.support.pooling import bordered, cells_counted, plan
 from tinygrad_edu.ops.creation import arange
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.indexing import along
 from tinygrad_edu.ops.operands import floats_only
 from tinygrad_edu.tensor import Tensor
@@ -155,6 +156,7 @@ def _avg_pool(
     )
 
 
+@widening_halves
 def avg_pool1d(
     input: Tensor,
     kernel_size: Sizes,
@@ -167,6 +169,7 @@ def avg_pool1d(
     return _avg_pool(1, input, kernel_size, stride, padding, ceil_mode, count_include_pad)
 
 
+@widening_halves
 def avg_pool2d(
     input: Tensor,
     kernel_size: Sizes,

@@ -20,6 +20,10 @@ MAKERS = {
     "bernoulli logits": lambda d, a, b: d.Bernoulli(logits=a),
     "uniform": lambda d, a, b: d.Uniform(a, a + b.exp()),
     "exponential": lambda d, a, b: d.Exponential(a.exp()),
+    "beta": lambda d, a, b: d.Beta(a.exp(), 2 * b.exp()),
+    "binomial": lambda d, a, b: d.Binomial(6, logits=a),
+    "binomial of many": lambda d, a, b: d.Binomial(50, a.sigmoid()),
+    "poisson": lambda d, a, b: d.Poisson(6 * a.exp()),
     "independent": lambda d, a, b: d.Independent(d.Normal(a, b.exp()), 1),
     "multinomial": lambda d, a, b: d.Multinomial(7, logits=a),
     "one hot": lambda d, a, b: d.OneHotCategorical(a.exp()),
@@ -146,3 +150,20 @@ def test_a_subclass_keeps_its_parents_kl_formula():
             super().__init__(0, 1)
 
     assert D.kl_divergence(D.Normal(2, 1), Standard()).item() == pytest.approx(2)
+
+
+@pytest.mark.parametrize("a, b", [(0.3, 0.5), (2.0, 5.0), (400.0, 3.0), (900.0, 700.0)])
+def test_the_mean_slope_of_beta_samples_is_the_slope_of_the_mean(a, b):
+    both = tensor([a, b], dtype=tinygrad_edu.float64, requires_grad=True)
+    (sampled,) = tinygrad_edu.autograd.grad(D.Beta(*both).rsample((3000,)).mean(), both)
+    assert sampled.tolist() == pytest.approx([b / (a + b) ** 2, -a / (a + b) ** 2], rel=0.05)
+
+
+def test_many_seeded_samples_are_pytorchs(torch):
+    def draw(t):
+        t.manual_seed(5)
+        d, sizes = t.distributions, t.logspace(-1, 3, 9)
+        makers = d.Beta(sizes, sizes[:, None]), d.Binomial(sizes.round(), t.rand(9, 1)), d.Poisson(sizes)
+        return np.concatenate([made.sample((12,)).flatten().numpy() for made in makers])
+
+    np.testing.assert_allclose(draw(tinygrad_edu), draw(torch), rtol=1e-4, atol=1e-30)

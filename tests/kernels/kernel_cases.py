@@ -38,7 +38,8 @@ SUMS = [
     (normal(600, 2, dtype=np.float16), (0,)),
     (normal(32, 32, 64), (2,)),
 ]
-CONVOLUTIONS = [
+CONVOLUTIONS = [convolution(1, 2, 2, 70, 17, 1, 5, 2, 2), convolution(3, 1, 2, 90, 24, 2, 3)]  # in tiles
+CONVOLUTIONS += [
     convolution(batch, *settings)
     for batch in (1, 64)  # rows of output that are short, and long
     for settings in (
@@ -57,6 +58,8 @@ POOLINGS = [
     pooling((2, 3), (5, 4), 1, 2),
     pooling((8, 8), (11, 9), 3, 2, 2),
     pooling((8, 8), (9, 9), 3, 1),
+    pooling((2, 3), (900,), 17, 2, 3),
+    pooling((40,), (30, 45), 20, 1),
     pooling((32, 16), (28, 28), 2, 2),
 ]
 ROWS = rng.integers(0, 50, (30, 20))
@@ -77,6 +80,14 @@ CASES = {
         )
     ]
     + [(normal(2, 5, rows).mT, normal(5, 3)) for rows in (4, 20)],
+    "summed_matmul": [
+        (normal(*a), normal(*b), shape)
+        for a, b, shape in (
+            *(((3, 4), (4, 5), (3, 5)), ((2, 3, 4), (4, 5), (2, 3, 5)), ((3, 4), (2, 4, 5), (2, 3, 5))),
+            *(((2, 6, 3, 4), (6, 4, 5), (2, 1, 3, 5)), ((0, 3, 4), (0, 4, 5), (1, 3, 5))),
+            *(((1, 3, 4), (4, 5), (3, 5)), ((200, 64, 2), (200, 2, 64), (64, 64))),
+        )
+    ],
     "sum_along": SUMS,
     "dot_along": [(x, x * 2 + 1, axes) for x, axes in SUMS if x.dtype == np.float32],
     "max_along": [(normal(3, 0), (1,)), *SUMS, (normal(512, 10), (1,))],
@@ -88,7 +99,8 @@ CASES = {
     "keep_where": [(x > 0, np.where(x < -1, np.inf, x)) for x in ARRAYS],
     "one_or": [(x > 0, 0.2, x.dtype) for x in ARRAYS],
     "power": [(normal(5000), n) for n in (2, -1, -2, -3, 4, 3)],
-    "erf": [(normal(50, dtype=np.float64),), (3 * normal(5000),)],
+    "log_one_plus": [(np.tanh(x * scale),) for x in ARRAYS for scale in (1e-9, 1)],
+    "erf": [(normal(50, dtype=np.float64),), (1e3 * normal(50),), (3 * normal(5000),)],
     "minus_one_hot": [(normal(600, 50), ROWS.ravel())],
     "pick": [(x, index) for x in layouts(20, 50) for index in INDICES],
     "add_at": [(x, index, normal(*x[index].shape)) for x in layouts(20, 50) for index in INDICES],

@@ -45,6 +45,11 @@ def viewed_after_a_write(x, value):
     return column * column
 
 
+def detached_part(x):
+    part = t.ones(6, dtype=x.dtype)[1:5].detach()
+    return part.copy_(x)
+
+
 def recurrent(layer, **options):
     """A layer's output as a function of its input and of its weights."""
     shapes = [p.shape for p in layer(2, 2, **options).parameters()]
@@ -91,6 +96,8 @@ CASES = {
     "Pow": [(lambda x, n=n: x**n, MATRIX) for n in (0, 1, 2, 3, 4, -2, 0.5)],
     "TensorPow": [(t.pow, (2, 1), (3,)), (lambda x: 2**x, MATRIX)],
     "Atan2": [(t.atan2, (2, 1), (3,))],
+    "Hypot": [(t.hypot, (2, 1), (3,))],
+    "Logaddexp": [(t.logaddexp, (2, 1), (3,))],
     "Step": [(lambda x: (5 * x).floor() * x, MATRIX)],
     "Remainder": [(lambda a, b: 5 * a % b, (2, 1), (3,)), (lambda a, b: t.fmod(-5 * a, b), (2, 1), (3,))],
     "Where": [(lambda a, b: t.where(MASK, a, b), (2, 1), (3,))],
@@ -108,6 +115,8 @@ CASES = {
     "Var": [(lambda x: x.var(1), MATRIX)],
     "Std": [(lambda x: x.std(correction=0), MATRIX)],
     "Norm": [(lambda x, p=p: signed(x).norm(p, 1), MATRIX) for p in (1, 2, 3, 0.5)],
+    "Cdist": [(lambda a, b, p=p: t.cdist(a, b, p), (2, 2, 3), MATRIX) for p in (1, 2, 3, t.inf)],
+    "EuclideanDist": [(lambda a, b: t.cdist(a, b, 2, "use_mm_for_euclid_dist"), (2, 2, 3), MATRIX)],
     "Cumsum": [(lambda x: x.cumsum(1), MATRIX)],
     "Cumprod": [(lambda x: x.cumprod(1), MATRIX), (lambda x: (x * MASK).cumprod(1), MATRIX)],
     "Reshape": [(lambda x: x.T.reshape(-1), MATRIX)],
@@ -116,6 +125,7 @@ CASES = {
     "Slice": [(lambda x: x[1, None, ::2], MATRIX)],
     "Unfold": [(lambda x: x.unfold(0, 3, 2), (5, 2))],
     "Diagonal": [(lambda x: x.diagonal(1), MATRIX)],
+    "Surroundings": [(lambda x: detached_part(x).as_strided((3,), (2,), 0), (4,))],
     "Clone": [(t.clone, MATRIX)],
     "GetItem": [(lambda x: x[ROWS], (3, 2)), (lambda x: x[:, MASK], MATRIX)],
     "SetItem": [(t.diag, (3,)), (lambda x, v: x.index_copy(1, ROWS[:2], v), MATRIX, (2, 2))],
@@ -149,6 +159,7 @@ CASES = {
     "LeakyRelu": [(lambda x: F.leaky_relu(signed(x), 0.2), MATRIX)],
     "Elu": [(lambda x: F.elu(signed(x), 0.7), MATRIX)],
     "Hardtanh": [(lambda x: F.hardtanh(signed(x)), MATRIX)],
+    "Hardsigmoid": [(lambda x: F.hardsigmoid(3 * signed(x)), MATRIX)],
     "Gelu": [(lambda x: F.gelu(signed(x)), MATRIX)],
     "TanhGelu": [(lambda x: F.gelu(signed(x), approximate="tanh"), MATRIX)],
     "Silu": [(lambda x: F.silu(signed(x)), MATRIX)],

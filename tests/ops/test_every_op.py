@@ -76,7 +76,8 @@ def differentiate(function, inputs):
 
 CLASSES = op_classes()
 # Finite differences drown in Cast's rounding. Unfollowable exists to refuse, as test_own_ops.py shows.
-WITH_CASES = [cls for cls in CLASSES if cls.__name__ not in ("Cast", "Unfollowable")]
+# Eig has only a first derivative, which test_eig.py checks.
+WITH_CASES = [cls for cls in CLASSES if cls.__name__ not in ("Cast", "Unfollowable", "Eig")]
 
 
 def name_of(cls):

@@ -21,6 +21,18 @@ grad = torch.autograd.grad
 """
 
 CREATION = """
+torch.arange(0.1, -7.9, -4.0, dtype=torch.int64), torch.arange(0.5, 4, 1.5, dtype=torch.int32)
+torch.linspace(4.3, -3, 9, dtype=torch.int64), torch.logspace(0, 1.2, 3, dtype=torch.int64)
+torch.tril_indices(3, 2, dtype=torch.int32, device="cpu"), torch.atleast_1d(s, v), torch.atleast_2d([s, v])
+torch.zeros(7, 3).fill_diagonal_(1, wrap=True), torch.zeros(2, 5).fill_diagonal_(1, True)
+part = v[1:].detach(); (part.storage_offset(), part.as_strided((2,), (2,), 0))
+x = v.clone(); x += a; (x, v.clone().tan_(), torch.sin_(v.clone()), i.clone().bitwise_not_())
+x, y = copy.deepcopy([m, m.t()[1]]); x += 10; (x, y)
+k = tensor(2.0, requires_grad=True); grad(v.index_fill(0, tensor([1, 1, 2]), k).sum(), k)
+torch.addmv(i, i.diag(), i, beta=2.7, alpha=1.5), torch.searchsorted(v, v + 1, sorter=v.argsort(), out_int32=True)
+torch.nn.functional.pad(m[None], (-1, 1), "circular"), torch.nn.functional.relu6(i * 4)
+h = torch.ones(70000).half(); (h.mean(), h.norm(), torch.nn.functional.mse_loss(h, h * 3), h[:2] / 1e5 * 65536)
+h = (m * 200).half(); (torch.nn.BatchNorm1d(3).half()(h).detach(), h.std(), torch.nn.functional.layer_norm(h[:, 1:], (2,)))
 tensor([]), tensor([[]]), tensor([[], []]), tensor(()), tensor(range(3)), tensor([range(2), range(2)])
 tensor([np.float64(1), 2.0]), tensor(np.float64(1)), tensor([np.float32(1), 2]), tensor([np.int32(1)])
 tensor([a, a]), tensor([tensor(1), tensor(2.5)]), tensor([s, 1]), tensor([np.True_, False])

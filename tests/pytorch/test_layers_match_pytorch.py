@@ -36,6 +36,10 @@ LAYERS = [
     ("Conv2d(4, 6, (5, 2), stride=(3, 2), padding=(4, 3), groups=2)", (64, 4, 9, 7)),
     ("Conv2d(3, 1, (3, 1), stride=2)", (70, 3, 8, 8)),
     ("ConvTranspose2d(2, 3, 3, stride=2, padding=3, output_padding=1)", (70, 2, 4, 5)),
+    ("Conv1d(2, 4, 300, padding=20, dilation=2, groups=2)", (2, 2, 3000)),
+    ("ConvTranspose1d(2, 1, 300, stride=2, padding=7, output_padding=1)", (2, 2, 3000)),
+    ("ConvTranspose1d(2, 1, 300, padding=7, output_padding=1, dilation=2)", (2, 2, 3000)),
+    ("MaxPool1d(40, 3, 9, 2, return_indices=True)", (2, 3, 500)),
     ("MaxPool1d(3, 2)", (2, 3, 10)),
     ("AvgPool2d(2)", (2, 3, 6, 5)),
     ("AvgPool2d(3, 2, 1, ceil_mode=True)", (2, 3, 8, 7)),
@@ -227,3 +231,13 @@ def test_padded_positions_in_evaluation(torch, layer, stack, padding, mode):
     ours, theirs = run(tinygrad_edu), run(torch)
     defined = ~np.isnan(theirs)  # for a sequence that is all padding, some of PyTorch's paths give NaN
     np.testing.assert_allclose(ours[defined], theirs[defined], atol=1e-5)
+
+
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_the_function_for_attention_gives_what_the_layer_gives(t, batch):
+    layer, query, memory = t.nn.MultiheadAttention(6, 2), t.randn(4, *batch, 6), t.randn(5, *batch, 6)
+    masks = {"attn_mask": t.randn(4, 5), "key_padding_mask": t.randn(*batch, 5)}
+    weights = layer.in_proj_weight, layer.in_proj_bias, None, None, False, 0.0, *layer.out_proj.parameters()
+    got = t.nn.functional.multi_head_attention_forward(query, memory, memory, 6, 2, *weights, **masks)
+    for part, wanted in zip(got, layer(query, memory, memory, **masks), strict=True):
+        t.testing.assert_close(part, wanted)

@@ -2,6 +2,7 @@
 
 from tinygrad_edu.capturing import CaptureError as CaptureError, capture as capture
 from tinygrad_edu.compat.aliases import use_as_torch as use_as_torch
+from tinygrad_edu.compat.in_place import *
 from tinygrad_edu.compat.legacy import *
 from tinygrad_edu.compat.namespaces.func import vmap as vmap
 from tinygrad_edu.compat.precision import *

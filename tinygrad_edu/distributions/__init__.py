@@ -2,6 +2,8 @@
 
 from tinygrad_edu.distributions import constraints
 from tinygrad_edu.distributions.bernoulli import Bernoulli
+from tinygrad_edu.distributions.beta import Beta
+from tinygrad_edu.distributions.binomial import Binomial
 from tinygrad_edu.distributions.categorical import Categorical
 from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.exponential import Exponential
@@ -11,10 +13,13 @@ from tinygrad_edu.distributions.multinomial import Multinomial
 from tinygrad_edu.distributions.multivariate_normal import MultivariateNormal
 from tinygrad_edu.distributions.normal import Normal
 from tinygrad_edu.distributions.one_hot_categorical import OneHotCategorical
+from tinygrad_edu.distributions.poisson import Poisson
 from tinygrad_edu.distributions.uniform import Uniform
 
 __all__ = [
     "Bernoulli",
+    "Beta",
+    "Binomial",
     "Categorical",
     "Distribution",
     "Exponential",
@@ -23,6 +28,7 @@ __all__ = [
     "MultivariateNormal",
     "Normal",
     "OneHotCategorical",
+    "Poisson",
     "Uniform",
     "constraints",
     "kl_divergence",

@@ -15,7 +15,27 @@ from tinygrad_edu.random import rand
 from tinygrad_edu.tensor import Tensor
 
 
-class Bernoulli(Distribution):
+class CoinTosses(Distribution):
+    """A distribution of tosses of a coin, which is given by either `probs` or `logits`."""
+
+    @cached_property
+    def probs(self) -> Tensor:
+        """The probability of 1."""
+        return self.logits.sigmoid()
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """The log of the odds of 1."""
+        p = clamp_probs(self.probs)
+        return p.log() - (-p).log1p()
+
+    @property
+    def param_shape(self) -> Sequence[int]:
+        """The shape of `probs`."""
+        return self._batch_shape
+
+
+class Bernoulli(CoinTosses):
     """Draws 1.0 with probability `probs`, which is sigmoid(`logits`), and otherwise 0.0."""
 
     arg_constraints = {"probs": constraints.unit_interval, "logits": constraints.real}
@@ -34,22 +54,6 @@ class Bernoulli(Distribution):
         else:
             self.logits = given
         super().__init__(given.shape, validate_args=validate_args)
-
-    @cached_property
-    def probs(self) -> Tensor:
-        """The probability of 1."""
-        return self.logits.sigmoid()
-
-    @cached_property
-    def logits(self) -> Tensor:
-        """The log of the odds of 1."""
-        p = clamp_probs(self.probs)
-        return p.log() - (-p).log1p()
-
-    @property
-    def param_shape(self) -> Sequence[int]:
-        """The shape of `probs`."""
-        return self._batch_shape
 
     @property
     def mean(self) -> Tensor:

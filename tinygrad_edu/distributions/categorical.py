@@ -82,8 +82,9 @@ class Categorical(Distribution):
         self._validate_sample(value)
         logits, picks = self.logits, value.long().clone()
         if picks.shape != self._batch_shape:
-            shape = np.broadcast_shapes(picks.shape, self._batch_shape)
-            logits, picks = logits.expand(*shape, -1), picks.expand(shape)
+            # Each value looks in its own row. Expanding the rows would make their gradient as large as both together.
+            starts = arange(0, logits.numel(), self._choices).reshape(self._batch_shape)
+            return logits.take(starts + picks).unsqueeze(-1).squeeze(-1)
         return logits.gather(-1, picks.unsqueeze(-1)).squeeze(-1)
 
     def entropy(self) -> Tensor:

@@ -41,11 +41,11 @@ def greater_than(lower_bound: Tensor) -> Constraint:
     return Constraint("GreaterThan()", lambda x: x > lower_bound._array)
 
 
-def integer_interval(lower_bound: int, upper_bound: int) -> Constraint:
+def integer_interval(lower_bound: int, upper_bound: Tensor | int) -> Constraint:
     """The whole numbers between two bounds, both included."""
 
     def holds(x: Array) -> Array:
-        inside = (lower_bound <= x) & (x <= upper_bound)
+        inside = interval(lower_bound, upper_bound).holds(x)
         return inside & (np.floor(x) == x) if x.dtype.kind == "f" else inside
 
     return Constraint(f"IntegerInterval(lower_bound={lower_bound}, upper_bound={upper_bound})", holds)
@@ -65,6 +65,7 @@ real = Constraint("Real()", lambda x: x == x)
 real_vector = Constraint("IndependentConstraint(Real(), 1)", lambda x: (x == x).all(-1))
 positive = Constraint("GreaterThan(lower_bound=0.0)", lambda x: x > 0)
 nonnegative = Constraint("GreaterThanEq(lower_bound=0.0)", lambda x: x >= 0)
+nonnegative_integer = Constraint("IntegerGreaterThan(lower_bound=0)", lambda x: (x >= 0) & (x % 1 == 0))
 unit_interval = Constraint("Interval(lower_bound=0.0, upper_bound=1.0)", interval(0, 1).holds)
 boolean = Constraint("Boolean()", lambda x: (x == 0) | (x == 1))
 simplex = Constraint("Simplex()", lambda x: (x >= 0).all(-1) & (abs(x.sum(-1) - 1) < 1e-6))

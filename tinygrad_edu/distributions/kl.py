@@ -7,7 +7,9 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from tinygrad_edu.distributions.bernoulli import Bernoulli
+from tinygrad_edu.distributions.bernoulli import Bernoulli, CoinTosses
+from tinygrad_edu.distributions.beta import Beta
+from tinygrad_edu.distributions.binomial import Binomial
 from tinygrad_edu.distributions.categorical import Categorical
 from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.exponential import Exponential
@@ -15,6 +17,7 @@ from tinygrad_edu.distributions.independent import Independent
 from tinygrad_edu.distributions.multivariate_normal import MultivariateNormal
 from tinygrad_edu.distributions.normal import Normal
 from tinygrad_edu.distributions.one_hot_categorical import OneHotCategorical
+from tinygrad_edu.distributions.poisson import Poisson
 from tinygrad_edu.distributions.uniform import Uniform
 from tinygrad_edu.nn.functional import logsigmoid
 from tinygrad_edu.tensor import Tensor
@@ -73,10 +76,27 @@ def _one_hots(p: OneHotCategorical, q: OneHotCategorical) -> Tensor:
 
 
 @register_kl(Bernoulli, Bernoulli)
-def _bernoullis(p: Bernoulli, q: Bernoulli) -> Tensor:
+def _bernoullis(p: CoinTosses, q: CoinTosses) -> Tensor:
     heads = _outcome(p.probs, q.probs, logsigmoid(p.logits) - logsigmoid(q.logits))
     tails = _outcome(1 - p.probs, 1 - q.probs, logsigmoid(-p.logits) - logsigmoid(-q.logits))
     return heads + tails
+
+
+@register_kl(Binomial, Binomial)
+def _binomials(p: Binomial, q: Binomial) -> Tensor:
+    if (p.total_count < q.total_count).any():
+        raise NotImplementedError("No formula for KL between Binomials where q has the larger total_count")
+    return (p.total_count * _bernoullis(p, q)).masked_fill(p.total_count > q.total_count, math.inf)
+
+
+@register_kl(Poisson, Poisson)
+def _poissons(p: Poisson, q: Poisson) -> Tensor:
+    return p.rate * (p.rate.log() - q.rate.log()) - p.rate + q.rate
+
+
+@register_kl(Beta, Beta)
+def _betas(p: Beta, q: Beta) -> Tensor:
+    return p._mean_log_density(p) - p._mean_log_density(q)
 
 
 @register_kl(Uniform, Uniform)

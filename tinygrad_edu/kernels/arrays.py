@@ -10,9 +10,9 @@ import numpy as np
 
 __all__ = [
     "add_at", "add_to_rows",
-    "as_rows", "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like",
+    "as_rows", "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like", "log_one_plus",
     "matmul", "max_along", "minus_one_hot", "one_or", "pick", "power", "spread", "stack",
-    "sum_along", "sum_of_rows",
+    "sum_along", "sum_of_rows", "summed_matmul",
 ]  # fmt: skip
 
 Array: TypeAlias = Any  # an ndarray or, under create_graph=True, a stand-in for one
@@ -22,6 +22,14 @@ Axes = tuple[int, ...]
 def matmul(a: Array, b: Array) -> Array:
     """The matrix product."""
     return a @ b
+
+
+def summed_matmul(a: Array, b: Array, shape: tuple[int, ...]) -> Array:
+    """a @ b as the gradient of an operand of this shape: one that served a whole batch gets the batch's sum."""
+    product = a @ b
+    sizes = (1,) * (product.ndim - len(shape)) + shape
+    shared = tuple(axis for axis in range(product.ndim - 2) if sizes[axis] == 1)
+    return product.sum(shared).reshape(shape) if shared else product
 
 
 def as_rows(x: Array) -> Array:
@@ -86,9 +94,14 @@ def power(x: Array, n: float) -> Array:
     return x**n
 
 
+def log_one_plus(x: Array) -> Array:
+    """log(1 + x) for x from -1 to 1, accurate near 0."""
+    return np.log1p(x)
+
+
 def erf(x: Array) -> Array:
     """The error function, which NumPy lacks."""
-    return np.array([math.erf(value) for value in x.ravel().tolist()], x.dtype).reshape(x.shape)
+    return np.fromiter(map(math.erf, x.flat), x.dtype, x.size).reshape(x.shape)
 
 
 def minus_one_hot(rows: Array, labels: Array) -> Array:

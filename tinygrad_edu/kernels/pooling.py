@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ class Window(NamedTuple):
 
 def max_pool(x: Array, window: Window, scratch: Scratch | None) -> Array:
     """The largest element of each window."""
-    return np.max([x[tap] for tap in _taps(window)], axis=0)
+    return functools.reduce(np.maximum, (x[tap] for tap in _taps(window))).copy()
 
 
 def max_unpool(y: Array, x: Array, window: Window, scratch: Scratch) -> Array:
@@ -50,7 +51,7 @@ def winning_positions(x: Array, window: Window) -> Array:
 
 def sum_pool(x: Array, window: Window) -> Array:
     """The sum of each window."""
-    return np.sum([x[tap] for tap in _taps(window)], axis=0)
+    return sum(x[tap] for tap in _taps(window))
 
 
 def sum_unpool(y: Array, window: Window) -> Array:

@@ -169,6 +169,7 @@ def equal(input: Tensor, other: Tensor) -> bool:
     return tensor_only(input).shape == tensor_only(other).shape and bool(all(eq(input, other)))
 
 
+@torch_keywords
 def isin(
     elements: Tensor, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False
 ) -> Tensor:

@@ -112,9 +112,12 @@ def to(
             device = target
     require_cpu(device)
     result = self if dtype is None else convert(self, dtypes.as_dtype(dtype))
-    if memory_format == contiguous_format:
-        result = result.contiguous()
+    result = _laid_out(result, memory_format)
     return result.clone() if copy and result is self else result
+
+
+def _laid_out(x: Tensor, memory_format: Any) -> Tensor:
+    return x.contiguous() if memory_format == contiguous_format else x
 
 
 def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
@@ -137,56 +140,61 @@ def type_as(self: Tensor, other: Tensor) -> Tensor:
     return convert(self, other.dtype)
 
 
-def cpu(self: Tensor) -> Tensor:
+def cpu(self: Tensor, memory_format: Any = None) -> Tensor:
     """The tensor itself, since every tensor is on the CPU."""
+    return _laid_out(self, memory_format)
+
+
+def pin_memory(self: Tensor, device: Any = None) -> Tensor:
+    """The tensor itself, since there is no GPU to copy it to."""
     return self
 
 
-def cuda(self: Tensor, device: Any = None, non_blocking: bool = False) -> Tensor:
+def cuda(self: Tensor, device: Any = None, non_blocking: bool = False, memory_format: Any = None) -> Tensor:
     """Fails, since there is only the CPU."""
     return to(self, "cuda")
 
 
-def half(self: Tensor) -> Tensor:
+def half(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to float16."""
-    return convert(self, dtypes.float16)
+    return _laid_out(convert(self, dtypes.float16), memory_format)
 
 
-def float_(self: Tensor) -> Tensor:
+def float_(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to float32."""
-    return convert(self, dtypes.float32)
+    return _laid_out(convert(self, dtypes.float32), memory_format)
 
 
-def double(self: Tensor) -> Tensor:
+def double(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to float64."""
-    return convert(self, dtypes.float64)
+    return _laid_out(convert(self, dtypes.float64), memory_format)
 
 
-def byte(self: Tensor) -> Tensor:
+def byte(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to uint8."""
-    return convert(self, dtypes.uint8)
+    return _laid_out(convert(self, dtypes.uint8), memory_format)
 
 
-def char(self: Tensor) -> Tensor:
+def char(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to int8."""
-    return convert(self, dtypes.int8)
+    return _laid_out(convert(self, dtypes.int8), memory_format)
 
 
-def short(self: Tensor) -> Tensor:
+def short(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to int16."""
-    return convert(self, dtypes.int16)
+    return _laid_out(convert(self, dtypes.int16), memory_format)
 
 
-def int_(self: Tensor) -> Tensor:
+def int_(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to int32."""
-    return convert(self, dtypes.int32)
+    return _laid_out(convert(self, dtypes.int32), memory_format)
 
 
-def long(self: Tensor) -> Tensor:
+def long(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to int64."""
-    return convert(self, dtypes.int64)
+    return _laid_out(convert(self, dtypes.int64), memory_format)
 
 
-def bool_(self: Tensor) -> Tensor:
+def bool_(self: Tensor, *, memory_format: Any = None) -> Tensor:
     """Convert to bool."""
-    return convert(self, dtypes.bool_)
+    return _laid_out(convert(self, dtypes.bool_), memory_format)

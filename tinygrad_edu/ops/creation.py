@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
 __all__ = [
-    "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace",
+    "arange", "as_tensor", "asarray", "empty", "empty_like", "eye", "from_numpy", "full", "full_like", "linspace",
     "logspace", "ones", "ones_like", "tensor", "tril_indices", "triu_indices", "zeros", "zeros_like",
 ]  # fmt: skip
 
@@ -143,6 +143,19 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     return with_dtype(data, dtype) if is_tensor(data) else tensor(data, dtype=dtype)
 
 
+def asarray(
+    obj: Any,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """`as_tensor`, which with `copy` never shares memory."""
+    made = as_tensor(obj, dtype, device)
+    return new_leaf(made.clone() if copy else made, requires_grad=bool(requires_grad))
+
+
 @torch_keywords
 def zeros(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor of zeros."""
@@ -155,7 +168,7 @@ def ones(*sizes: Any, size: Any = None, dtype: Any = None, **options: Any) -> Te
     return new_leaf(door.compute(np.ones, as_shape(sizes, size), dtypes.as_dtype(dtype).numpy), **options)
 
 
-def empty(*sizes: Any, **options: Any) -> Tensor:
+def empty(*sizes: Any, memory_format: Any = None, **options: Any) -> Tensor:
     """A tensor to be filled later. It holds zeros here, but PyTorch's holds whatever was in memory."""
     return zeros(*sizes, **options)
 
@@ -252,12 +265,20 @@ def arange(start: Any = None, end: Any = None, step: Any = 1, *, dtype: Any = No
     if step == 0 or (end - start) * step < 0 or not math.isfinite(end - start):
         raise RuntimeError(f"arange cannot get from {start} to {end} in steps of {step}")
     whole = not any(isinstance(number, float) for number in (start, end, step))
-    values = (
-        np.arange(start, end, step) if whole else start + step * np.arange(math.ceil((end - start) / step))
-    )
-    return new_leaf(
-        wrap(values.astype(dtypes.as_dtype(dtype, dtypes.int64 if whole else None).numpy)), **options
-    )
+    wanted = dtypes.as_dtype(dtype, dtypes.int64 if whole else None).numpy
+    if wanted == np.int64 and not whole:  # PyTorch drops the fractions first
+        return arange(int(start), int(end), int(step), **options)
+    if whole:
+        return new_leaf(wrap(np.arange(start, end, step).astype(wanted, copy=False)), **options)
+    positions = np.arange(math.ceil((end - start) / step))
+    values = start + step * positions if wanted.kind == "f" else int(start) + int(step) * positions
+    return new_leaf(wrap(values.astype(wanted)), **options)
+
+
+def _ends(start: Any, end: Any, dtype: Any) -> tuple[Any, Any]:
+    """The ends of a range. For a range of integers they lose their fractions first, as in PyTorch."""
+    kind = float if dtypes.as_dtype(dtype).is_floating_point else int
+    return kind(as_number(start)), kind(as_number(end))
 
 
 @torch_keywords
@@ -265,26 +286,27 @@ def linspace(start: Any, end: Any, steps: int, *, dtype: Any = None, **options: 
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
     wanted, (count,) = dtypes.as_dtype(dtype).numpy, as_shape((steps,))
     exact = wanted.type if wanted.kind == "f" else np.float64
-    first, last = exact(as_number(start)), exact(as_number(end))
+    first, last = map(exact, _ends(start, end, dtype))
     step, positions = float((last - first) / exact(max(count - 1, 1))), np.arange(count)
     # Each half is measured from its own end, as in PyTorch, so that both ends are exact.
     values = np.where(positions < max(count // 2, 1), first + step * positions, last - step * positions[::-1])
     return new_leaf(wrap(values.astype(wanted)), **options)
 
 
+@torch_keywords
 def logspace(
     start: Any, end: Any, steps: int, base: float = 10.0, *, dtype: Any = None, **options: Any
 ) -> Tensor:
     """`steps` numbers from base**start to base**end, evenly spaced on a log scale."""
-    exponents = linspace(start, end, steps, dtype=dtypes.float64)._array
+    exponents = linspace(*_ends(start, end, dtype), steps, dtype=dtypes.float64)._array
     return new_leaf(wrap((base**exponents).astype(dtypes.as_dtype(dtype).numpy)), **options)
 
 
-def tril_indices(row: int, col: int, offset: int = 0) -> Tensor:
+def tril_indices(row: int, col: int, offset: int = 0, *, dtype: Any = None, **options: Any) -> Tensor:
     """The rows and the columns of the lower triangle of a matrix."""
-    return wrap(np.array(np.tril_indices(row, offset, col), np.int64))
+    return tensor(np.array(np.tril_indices(row, offset, col)), dtype=dtype or dtypes.int64, **options)
 
 
-def triu_indices(row: int, col: int, offset: int = 0) -> Tensor:
+def triu_indices(row: int, col: int, offset: int = 0, *, dtype: Any = None, **options: Any) -> Tensor:
     """The rows and the columns of the upper triangle of a matrix."""
-    return wrap(np.array(np.triu_indices(row, offset, col), np.int64))
+    return tensor(np.array(np.triu_indices(row, offset, col)), dtype=dtype or dtypes.int64, **options)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.ops.more.eigen import Complex
 from tinygrad_edu.ops.operands import floating, no_bools, torch_keywords
 
 if TYPE_CHECKING:
@@ -221,9 +222,9 @@ def rsqrt(input: Tensor) -> Tensor:
 
 
 @torch_keywords
-def abs(input: Tensor) -> Tensor:
+def abs(input: Tensor | Complex) -> Tensor:
     """The absolute value."""
-    return Abs().apply(no_bools(input, "abs"))
+    return input.abs() if isinstance(input, Complex) else Abs().apply(no_bools(input, "abs"))
 
 
 @torch_keywords

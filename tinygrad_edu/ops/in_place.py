@@ -81,6 +81,17 @@ def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> T
     return writes.update(self, rounding.div, other, rounding_mode=rounding_mode)
 
 
+def _augmented(method: Callable[..., Tensor]) -> Callable[[Tensor, Any], Tensor]:
+    def assign(self: Tensor, other: Any) -> Any:
+        # As in PyTorch, `x += array` with a NumPy array is `x = x + array`.
+        return NotImplemented if type(other) is np.ndarray else method(self, other)
+
+    return assign
+
+
+iadd, isub, imul, idiv = map(_augmented, (add_, sub_, mul_, div_))
+
+
 def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrite with the values of `other`, broadcast and converted to fit."""
     if not is_tensor(other):
@@ -115,11 +126,15 @@ def zero_(self: Tensor) -> Tensor:
     return writes.write(self, (...,), 0, "ZeroBackward0")
 
 
-def fill_diagonal_(self: Tensor, fill_value: float) -> Tensor:
-    """Set the elements whose indices are all equal."""
+def fill_diagonal_(self: Tensor, fill_value: float, wrap: bool = False) -> Tensor:
+    """Set the elements whose indices are all equal. With `wrap`, a tall matrix gets more diagonals below."""
     if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
         raise RuntimeError(f"fill_diagonal_ needs a matrix or a cube, but got shape {list(self.shape)}")
-    return writes.write(self, (np.arange(min(self.shape)),) * self.ndim, storable(fill_value, self.dtype))
+    index = (np.arange(min(self.shape)),) * self.ndim
+    if wrap and self.ndim == 2 and self.numel():
+        index = np.divmod(np.arange(0, self.numel(), self.shape[1] + 1), self.shape[1])
+        index = index if len(self) > self.shape[1] else tuple(part[: len(self)] for part in index)
+    return writes.write(self, index, storable(fill_value, self.dtype))
 
 
 def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
@@ -129,9 +144,9 @@ def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
     return copy_(self, self.new_tensor([callable(x) for x in self.flatten().tolist()]).view(self.shape))
 
 
-def resize_(self: Tensor, *sizes: Any) -> Tensor:
+def resize_(self: Tensor, *sizes: Any, size: Any = None, memory_format: Any = None) -> Tensor:
     """Take any new shape, keeping the first elements in memory. To rearrange, prefer `reshape`."""
-    shape = as_shape(sizes)
+    shape = as_shape(sizes, size)
     if shape == self.shape:
         return self
     if self.requires_grad:
@@ -146,7 +161,7 @@ def _resized(x: Array, shape: tuple[int, ...]) -> Array:
     return (flat if count <= flat.size else np.pad(flat, (0, count - flat.size)))[:count].reshape(shape)
 
 
-def resize_as_(self: Tensor, the_template: Tensor) -> Tensor:
+def resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Any = None) -> Tensor:
     """`resize_`, to the shape of another tensor."""
     return resize_(self, the_template.shape)
 

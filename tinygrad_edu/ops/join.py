@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,14 +124,23 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return Stack(axis).apply(*parts)
 
 
-def atleast_1d(input: Tensor) -> Tensor:
-    """A single number as a vector, and anything else as it is."""
-    return input if tensor_only(input)._array.ndim else input.reshape(1)
+def _each(function: Callable[[Tensor], Tensor], given: Sequence[Any]) -> tuple[Tensor, ...]:
+    listed = len(given) == 1 and isinstance(given[0], tuple | list)
+    return tuple(function(tensor_only(x)) for x in (given[0] if listed else given))
 
 
-def atleast_2d(input: Tensor) -> Tensor:
-    """A number or a vector as a matrix of one row, and anything else as it is."""
-    return input if tensor_only(input)._array.ndim > 1 else input.reshape(1, input.numel())
+def atleast_1d(*tensors: Any) -> Any:
+    """A single number as a vector, and anything else as it is. Of several tensors, a tuple."""
+    if len(tensors) != 1 or not is_tensor(x := tensors[0]):
+        return _each(atleast_1d, tensors)
+    return x if x._array.ndim else x.reshape(1)
+
+
+def atleast_2d(*tensors: Any) -> Any:
+    """A number or a vector as a matrix of one row, and anything else as it is. Of several tensors, a tuple."""
+    if len(tensors) != 1 or not is_tensor(x := tensors[0]):
+        return _each(atleast_2d, tensors)
+    return x if x._array.ndim > 1 else x.reshape(1, x.numel())
 
 
 @torch_keywords

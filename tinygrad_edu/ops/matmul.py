@@ -28,10 +28,10 @@ class MatMul(Op):
         return kernels.matmul(A, B)
 
     def backward(self, grad: Array, A: Array, B: Array) -> Array:
-        grad_A = kernels.matmul(grad, B.mT) if self.needs_grad[0] else None
-        if B.ndim == 2 != A.ndim:  # one B served every row of A, however those are stacked
-            A, grad = as_rows(A), as_rows(grad)
-        grad_B = kernels.matmul(A.mT, grad) if self.needs_grad[1] else None
+        if A.ndim == 1:
+            A, grad = A[None], grad[None]
+        grad_A = kernels.summed_matmul(grad, B.mT, A.shape) if self.needs_grad[0] else None
+        grad_B = kernels.summed_matmul(A.mT, grad, B.shape) if self.needs_grad[1] else None
         return grad_A, grad_B
 
 

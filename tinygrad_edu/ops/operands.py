@@ -15,6 +15,7 @@ from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import is_tensor, wrap
 from tinygrad_edu.autograd.support.failures import quietly
 from tinygrad_edu.autograd.support.layout import order_of_copy
+from tinygrad_edu.ops.halves import beside_halves
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -57,7 +58,20 @@ def tensor_only(x: Any) -> Tensor:
     """Refuse anything that is not a Tensor."""
     if is_tensor(x):
         return x
+    refuse_overriding(type(x))
+    if hasattr(type(x), "_refuse_complex"):  # the complex numbers that `eig` returns
+        x._refuse_complex()
     raise TypeError(f"expected a Tensor, not {type(x).__name__}.{door.registered.advise_on_type(x)}")
+
+
+def refuse_overriding(kind: type) -> None:
+    """Refuse a class that expects to be asked about each function that is called on its objects."""
+    for hook in ("__torch_function__", "__torch_dispatch__"):
+        if hasattr(kind, hook):
+            raise NotImplementedError(
+                f"{kind.__name__} defines {hook}, which tinygrad_edu never calls. To watch a model, use "
+                "hooks. For a new operation, write an autograd.Function."
+            )
 
 
 def floating(x: Tensor) -> Tensor:
@@ -103,6 +117,7 @@ def as_number(value: Any) -> Any:
     if isinstance(value, np.generic) or (is_tensor(value) and value.ndim == 0):
         value = value.item()
     if not isinstance(value, int | float):
+        refuse_overriding(type(value))
         advice = door.registered.advise_on_type(value) if callable(value) or value is None else ""
         raise TypeError(f"expected a Tensor or a number, not {type(value).__name__}.{advice}")
     return value
@@ -133,13 +148,13 @@ def promote(a: Any, b: Any, to_float: bool = False) -> tuple[Any, Any]:
             return a, b
     elif first is not None:
         if (type(b) is float or type(b) is int) and first.dtype.kind == "f":
-            return a, b
+            return a, b if first.itemsize > 2 else beside_halves(b)
         if isinstance(b, np.ndarray):
             a.numpy()  # PyTorch leaves this case to NumPy, which cannot take a tensor that requires grad
             b = wrap(np.array(b, np.result_type(first.dtype, b)))
             a = convert(a, b.dtype)
     elif second is not None and (type(a) is float or type(a) is int) and second.dtype.kind == "f":
-        return a, b
+        return a if second.itemsize > 2 else beside_halves(a), b
     common = result_type(a, b)
     if to_float and not common.is_floating_point:
         common = dtypes.get_default_dtype()

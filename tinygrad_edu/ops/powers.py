@@ -77,7 +77,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     base, power = promote(input, exponent)
     if isinstance(exponent, _NUMBERS):
         if tensor_only(input)._array.dtype.kind == "f" or base.is_floating_point():
-            return Pow().apply(base, power.item() if is_tensor(power) else power)
+            return Pow().apply(base, power if type(power) in (int, float) else power.item())
         if exponent < 0:
             raise RuntimeError("Integers to negative integer powers are not allowed. Convert with .float().")
     if not is_tensor(input):

@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.more.cumulative import product_before
 from tinygrad_edu.ops.operands import (
     Dims,
@@ -148,6 +149,7 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = 
 
 
 @torch_keywords
+@widening_halves
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The mean of all elements, or along `dim`."""
     x = floats_only(with_dtype(input, dtype), "mean")
@@ -162,6 +164,7 @@ def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any
 
 
 @torch_keywords
+@widening_halves
 def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     """The mean of the elements that are not NaN."""
     total = nansum(floats_only(input, "nanmean"), dim, keepdim, dtype=dtype)
@@ -202,6 +205,7 @@ def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
 
 
 @torch_keywords
+@widening_halves
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """log(sum(exp(input))), without overflow."""
     return Logsumexp(as_axes(dim, tensor_only(input).ndim), keepdim).apply(floating(input))
@@ -214,6 +218,7 @@ class MinAndMax(NamedTuple):
     max: Tensor
 
 
+@torch_keywords
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
     """The smallest and the largest element, overall or along `dim`."""
     return MinAndMax(amin(input, dim, keepdim), amax(input, dim, keepdim))

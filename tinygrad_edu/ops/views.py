@@ -258,7 +258,7 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
     return Permute(order).apply(input)
 
 
-def expand(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:
+def expand(input: Tensor, *sizes: Any, size: Any = None, implicit: bool = False) -> Tensor:
     """Repeat dimensions of size 1 without copying. A size of -1 leaves that dimension as it is."""
     wanted, shape = as_sizes(sizes if size is None else (size,)), input._array.shape
     added = len(wanted) - len(shape)

@@ -9,6 +9,7 @@ from tinygrad_edu.autograd.op import Array, Pointwise
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.nn.functional.activation import activate
 from tinygrad_edu.ops.activations import Sigmoid
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.operands import no_bools, same_dtype, storable
 from tinygrad_edu.ops.writes import update
 from tinygrad_edu.tensor import Tensor
@@ -85,9 +86,23 @@ class Hardtanh(Pointwise):
         return kernels.keep_where(~((x <= self.low) | (x >= self.high)), grad)
 
 
+class Hardsigmoid(Pointwise):
+    """out = min(max(x + 3, 0), 6) / 6
+
+    grad_x = grad / 6 where -3 < x < 3, and 0 elsewhere
+    """
+
+    def forward(self, x: Array) -> Array:
+        return np.clip(x + 3, 0, 6) / 6
+
+    def backward(self, grad: Array, x: Array) -> Array:
+        sixth = float(np.float32(1 / 6))  # PyTorch rounds it so in every dtype
+        return kernels.keep_where(np.abs(x) < 3, grad * sixth)
+
+
 def log_one_plus_exp(x: Array) -> Array:
     """log(1 + exp(x)), arranged so that exp never sees a positive number and cannot overflow."""
-    return kernels.at_least(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return kernels.at_least(x, 0) + kernels.log_one_plus(np.exp(-np.abs(x)))
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
@@ -134,12 +149,14 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """A sigmoid made of three straight lines: it rises from 0 at -3 to 1 at 3."""
-    return activate(lambda x: named("HardsigmoidBackward0", relu6(x + 3) / 6), input, inplace, "hardsigmoid")
+    return activate(Hardsigmoid().apply, input, inplace, "hardsigmoid")
 
 
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * hardsigmoid(input), a cheaper SiLU."""
-    return activate(lambda x: named("HardswishBackward0", x * hardsigmoid(x)), input, inplace, "hardswish")
+    return activate(
+        lambda x: named("HardswishBackward0", x * (relu6(x + 3) / 6)), input, inplace, "hardswish"
+    )
 
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
@@ -149,6 +166,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     return named("PreluKernelBackward0", input.where(input > 0, slope * input))
 
 
+@widening_halves
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     """Cut in half along `dim`, and gate the first half by the sigmoid of the second."""
     if input.size(dim) % 2:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from tinygrad_edu.ops.operands import Dims, promote, torch_keywords
+from tinygrad_edu.ops.halves import widening_halves
+from tinygrad_edu.ops.operands import Dims, as_axis, promote, torch_keywords
 from tinygrad_edu.ops.views import broadcast_tensors
 from tinygrad_edu.tensor import Tensor
 
@@ -15,14 +16,19 @@ def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) 
     return input / input.norm(p, dim, keepdim=True).clamp_min(eps)
 
 
+@widening_halves
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors that lie along `dim`."""
 
     def unit(x: Tensor) -> Tensor:
-        length = x.norm(2, dim, keepdim=True)
-        return x / (length + (length.clamp_min(eps) - length).detach())  # the floor leaves the slope alone
+        length = x.norm(2, axis, keepdim=True)
+        return x / (length + (eps - length.detach()).clamp_min(0))  # the floor leaves the slope alone
 
-    first, second = broadcast_tensors(*promote(x1, x2))
+    first, second = promote(x1, x2)
+    rank = max(first.ndim, second.ndim)
+    axis = as_axis(dim, rank) - max(rank, 1)  # counted from the end, as broadcasting does
+    if not min(first.ndim, second.ndim) >= -axis or first.shape[axis] != second.shape[axis]:
+        first, second = broadcast_tensors(first, second)
     return (unit(first) * unit(second)).sum(dim)
 
 

@@ -69,10 +69,14 @@ def smooth_l1_loss(
     return SmoothL1Loss(reduction, beta).apply(*paired("smooth_l1_loss", input, target))
 
 
-def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0) -> Tensor:
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
     """delta * smooth_l1_loss(beta=delta)"""
     if delta <= 0:
         raise RuntimeError("huber_loss does not support non-positive values for delta.")
+    if weight is not None:
+        return reduced(weighted(huber_loss(input, target, "none", delta), weight, "none"), reduction)
     return named("HuberLossBackward0", delta * smooth_l1_loss(input, target, reduction=reduction, beta=delta))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tinygrad_edu.nn.functional.more.distance import cosine_similarity, pairwise_distance
+from tinygrad_edu.nn.functional.more.distance import pairwise_distance
 from tinygrad_edu.nn.functional.support.reduction import chosen_reduction, reduced
 from tinygrad_edu.tensor import Tensor
 
@@ -62,6 +62,7 @@ def cosine_embedding_loss(
         raise RuntimeError(
             "cosine_embedding_loss needs inputs of shape (N, features) and a target of shape (N,)"
         )
-    cosine = cosine_similarity(input1, input2, -1)
+    squares = [(x * x).sum(-1) + 1e-12 for x in (input1, input2)]
+    cosine = (input1 * input2).sum(-1) / (squares[0] * squares[1]).sqrt()
     losses = (1 - cosine) * (target == 1) + (cosine - margin).clamp(min=0) * (target == -1)
     return reduced(losses, chosen_reduction(size_average, reduce, reduction))

@@ -11,12 +11,14 @@ from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.nn.functional.normalization import LayerNorm, batch_norm, channel_shape
 from tinygrad_edu.nn.functional.padding import pad
 from tinygrad_edu.nn.functional.pooling import avg_pool2d
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.operands import as_sizes
 from tinygrad_edu.tensor import Tensor
 
 __all__ = ["group_norm", "instance_norm", "local_response_norm", "rms_norm"]
 
 
+@widening_halves
 def group_norm(
     input: Tensor,
     num_groups: int,
@@ -74,6 +76,7 @@ def local_response_norm(
     return input / (k + alpha * nearby) ** beta
 
 
+@widening_halves
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
@@ -84,9 +87,7 @@ def rms_norm(
             f"rms_norm expects an input whose shape ends in {list(last)}, but got {list(input.shape)}"
         )
     floor = float(np.finfo(input._array.dtype).eps) if eps is None else eps
-    scale = ((input * input).mean(tuple(range(-len(last), 0)), keepdim=True) + floor).rsqrt()
-    out = input * scale
-    out = (
-        out if out.is_contiguous() else out.contiguous()
-    )  # as in PyTorch, a transpose does not carry through
+    out = input * ((input * input).mean(tuple(range(-len(last), 0)), keepdim=True) + floor).rsqrt()
+    if not out.is_contiguous():  # as in PyTorch, a transpose does not carry through
+        out = out.contiguous()
     return out if weight is None else out * weight.reshape(last)

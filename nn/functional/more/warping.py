@@ -38,6 +38,8 @@ def grid_sample(
         raise NotImplementedError(
             f"grid_sample(mode={mode!r}, padding_mode={padding_mode!r}) is not supported"
         )
+    if input.ndim == 5:
+        raise NotImplementedError("grid_sample supports only 2-D images")
     if input.ndim != 4 or grid.ndim != 4 or (len(grid), grid.shape[-1]) != (len(input), 2):
         raise RuntimeError(
             f"grid_sample: a grid of {list(grid.shape)} does not fit images of {list(input.shape)}"

@@ -46,12 +46,14 @@ class Loss(Op):
         self.count = losses.size if count is None else count
         if self.reduction == "none":
             return losses
+        if losses.dtype.char == "e" and self.reduction == "mean":  # the total might not fit in float16
+            return (losses.astype(np.float32).sum() / self.count).astype(np.float16)
         total = np.add.reduce(losses, axis=None) if type(losses) is np.ndarray else losses.sum()
         return total / self.count if self.reduction == "mean" else total
 
     def each(self, grad: Array) -> Array:
         """The gradient of each of the losses, from that of the result."""
-        return grad / self.count if self.reduction == "mean" and self.count else grad
+        return grad * (1 / self.count) if self.reduction == "mean" and self.count else grad
 
 
 def paired(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

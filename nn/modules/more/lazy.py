@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from tinygrad_edu.nn.modules.conv import Conv1d, Conv2d
 from tinygrad_edu.nn.modules.linear import Linear
 from tinygrad_edu.nn.modules.module import Module
 from tinygrad_edu.nn.modules.normalization import BatchNorm1d, BatchNorm2d
 from tinygrad_edu.nn.parameter import Parameter
+from tinygrad_edu.ops.creation import zeros
 from tinygrad_edu.tensor import Tensor
 
 __all__ = [
@@ -22,6 +23,9 @@ class UninitializedParameter(Parameter):
     """A parameter without a size yet. An optimizer can hold it, because it stays the same object."""
 
     becomes: type[Tensor] = Parameter
+
+    def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Self:
+        return super().__new__(cls, zeros(0, device=device, dtype=dtype), requires_grad)
 
     def materialize(self, shape: Sequence[int]) -> None:
         """Take this shape, full of zeros, and become an ordinary parameter."""
@@ -59,7 +63,7 @@ class _Lazy(Module):
         ):
             for name, member in list(members.items()):
                 if member is not None and member.ndim:
-                    members[name] = kind(member.new_zeros(0), member.requires_grad)
+                    members[name] = kind(member.requires_grad, dtype=member.dtype)
 
     def reset_parameters(self) -> None:
         """Does nothing yet: the random numbers are drawn at the first call."""

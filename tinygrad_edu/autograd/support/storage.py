@@ -42,6 +42,7 @@ class Storage:
     bypassed_by: Source | None = None
     data_of: Storage | None = None  # set on the storage of `x.data`, to that of `x`
 
+    whole: Any = None  # the base's array, once a view has been detached from it
     own_layout = False  # an op chose an unusual order in memory for speed, which users must never see
 
     # Evidence, for the mistake checks and the debugging tools.

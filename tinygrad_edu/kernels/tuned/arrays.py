@@ -14,9 +14,9 @@ from tinygrad_edu.kernels.arrays import Array, Axes, as_rows
 
 __all__ = [
     "add_at", "add_to_rows",
-    "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like", "matmul",
+    "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like", "log_one_plus", "matmul",
     "max_along", "minus_one_hot", "one_or", "pick", "power", "spread", "stack", "sum_along",
-    "sum_of_rows",
+    "sum_of_rows", "summed_matmul",
 ]  # fmt: skip
 
 FEW = 512  # below this many elements, the cost of a NumPy call matters more than its loop
@@ -86,7 +86,12 @@ def _plan_sum(shape: tuple[int, ...], strides: tuple[int, ...], axes: Axes) -> A
     order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
     moving = [axis for axis in order if shape[axis] > 1]
     kept = [axis for axis in moving if axis not in axes]
-    if not kept or 0 in strides or kept != sorted(kept):
+    steps = [abs(strides[axis]) for axis in moving]
+    span = sum((shape[axis] - 1) * step for axis, step in zip(moving, steps, strict=True))
+    overlaps = (
+        math.prod(shape) * min(steps, default=0) > 2 * span
+    )  # as sliding windows do: reshape would copy them
+    if not kept or 0 in strides or overlaps or kept != sorted(kept):
         return None
     first, last = moving.index(kept[0]), moving.index(kept[-1]) + 1
     blocks = [math.prod(shape[axis] for axis in part) for part in (moving[:first], kept, moving[last:])]
@@ -179,6 +184,25 @@ def matmul(a: Array, b: Array) -> Array:
     return a @ b
 
 
+def summed_matmul(a: Array, b: Array, shape: tuple[int, ...]) -> Array:
+    """The batch joins the inner axis, so that the product does the sum and its terms are never stored."""
+    if a.shape[:-2] == shape[:-2] and b.shape[:-2] in (shape[:-2], ()):
+        return matmul(a, b)
+    rank = max(a.ndim, b.ndim)
+    a, b = (x.reshape((1,) * (rank - x.ndim) + x.shape) for x in (a, b))
+    sizes = (1,) * (rank - len(shape)) + shape
+    shared = [axis for axis in range(rank - 2) if sizes[axis] == 1 and a.shape[axis] == b.shape[axis]]
+    kept = [axis for axis in range(rank - 2) if axis not in shared]
+
+    def folded(x: Array) -> Array:
+        inner = math.prod(x.shape[axis] for axis in (*shared, -2))
+        return x.transpose(*kept, *shared, -2, -1).reshape(
+            *(x.shape[axis] for axis in kept), inner, x.shape[-1]
+        )
+
+    return matmul(folded(a.mT).mT, folded(b)).reshape(shape)
+
+
 def stack(*arrays: Array) -> Array:
     """np.array does the same, without the checks."""
     return np.array(arrays) if set(map(type, arrays)) == {np.ndarray} else plain.stack(*arrays)
@@ -199,7 +223,19 @@ def power(x: Array, n: float) -> Array:
     return plain.power(x, n)
 
 
-# A minimax fit of arctanh(erf(x)) / x in powers of x**2, highest first, on [0, 4].
+def log_one_plus(x: Array) -> Array:
+    """NumPy vectorises log1p only with AVX-512. What rounding takes from 1 + x is added back to its log."""
+    if type(x) is not np.ndarray or x.size < FEW:
+        return np.log1p(x)
+    rounded = 1 + x
+    out = np.log(rounded)
+    rounded -= 1
+    rounded -= x
+    out -= rounded
+    return out
+
+
+# A minimax fit of arctanh(erf(x)) / x in powers of x**2, highest first, on [0, 4]. Beyond, it only grows.
 _ERF_SERIES = (
     1.58969386e-7, -5.98584158e-6, 8.97134488e-5, -6.25721685e-4, -1.84381463e-4, 0.102765481, 1.12837971,
 )  # fmt: skip
@@ -209,7 +245,8 @@ def erf(x: Array) -> Array:
     """A series, which is as accurate as float32."""
     if x.dtype == np.float64:
         return plain.erf(x)
-    x = np.clip(x, -4, 4)
+    if x.dtype == np.float16:
+        return erf(x.astype(np.float32)).astype(np.float16)
     squared, series = x * x, _ERF_SERIES[0]
     for coefficient in _ERF_SERIES[1:]:
         series *= squared

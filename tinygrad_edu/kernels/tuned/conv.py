@@ -13,8 +13,6 @@ from tinygrad_edu.kernels.arrays import Array
 from tinygrad_edu.kernels.conv import Geometry, Scratch
 from tinygrad_edu.kernels.tuned.arrays import matmul
 
-__all__ = ["convolve", "convolve_transposed", "weight_gradient"]
-
 SHORT_ROW = 192  # columns in a row of output, below which one product for all the rows is faster
 
 
@@ -86,6 +84,20 @@ def weight_gradient(x: Array, y: Array, geometry: Geometry, scratch: Scratch) ->
     (height, width), groups = geometry.kernel, geometry.groups
     kernels = total.reshape(groups, height, -1, width, total.shape[-1]).transpose(0, 4, 2, 1, 3)
     return kernels.reshape(y.shape[1], -1, height, width)
+
+
+def turned(W: Array, geometry: Geometry) -> tuple[Array, Geometry] | None:
+    """With a stride of 1, a transposed convolution is a plain one with the kernels turned round: those, and how."""
+    image, output, kernel, stride, padding, dilation, groups = geometry
+    top, left = (gap * (size - 1) - side for size, gap, side in zip(kernel, dilation, padding, strict=True))
+    reached = (
+        output[0] + top - padding[0],
+        output[1] + left - padding[1],
+    )  # less than the image, after output_padding
+    if stride != (1, 1) or min(top, left) < 0 or reached != image:
+        return None
+    kernels = W.reshape(groups, -1, *W.shape[1:]).swapaxes(1, 2).reshape(groups * W.shape[1], -1, *kernel)
+    return kernels[..., ::-1, ::-1], Geometry(output, image, kernel, stride, (top, left), dilation, groups)
 
 
 def convolve_transposed(y: Array, W: Array, geometry: Geometry) -> Array:

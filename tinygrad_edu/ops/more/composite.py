@@ -5,10 +5,14 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from tinygrad_edu.autograd.op import Array, Pointwise
 from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.activations import Sigmoid
 from tinygrad_edu.ops.choose import where
-from tinygrad_edu.ops.join import stack
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.operands import (
     Operand,
     as_number,
@@ -21,7 +25,6 @@ from tinygrad_edu.ops.operands import (
     tensor_only,
     torch_keywords,
 )
-from tinygrad_edu.ops.views import broadcast_tensors
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -30,6 +33,38 @@ __all__ = [
     "addcdiv", "addcmul", "deg2rad", "exp2", "hypot", "is_floating_point", "lerp", "logaddexp", "logit",
     "numel", "rad2deg", "xlogy",
 ]  # fmt: skip
+
+
+class Logaddexp(Pointwise):
+    """out = log(exp(a) + exp(b))
+
+    grad_a = grad / (1 + exp(b - a))
+    grad_b = grad / (1 + exp(a - b))
+    """
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.logaddexp(a, b)
+
+    def backward(self, grad: Array, a: Array, b: Array) -> Array:
+        return grad * Sigmoid()(a - b), grad * Sigmoid()(b - a)
+
+
+class Hypot(Pointwise):
+    """out = sqrt(a**2 + b**2)
+
+    grad_a = grad * a / out
+    grad_b = grad * b / out
+    """
+
+    def forward(self, a: Array, b: Array) -> Array:
+        return np.hypot(a, b)
+
+    def backward(self, grad: Array, a: Array, b: Array, out: Array) -> Array:
+        return grad * (a / out), grad * (b / out)
+
+
+def _two_floats(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    return promote(tensor_only(a), tensor_only(b), to_float=True)
 
 
 @torch_keywords
@@ -65,13 +100,11 @@ def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1
 @torch_keywords
 def logaddexp(input: Tensor, other: Tensor) -> Tensor:
     """log(exp(input) + exp(other)), without overflow."""
-    return named(
-        "LogaddexpBackward0",
-        stack(broadcast_tensors(*promote(tensor_only(input), tensor_only(other)))).logsumexp(0).clone(),
-    )
+    return Logaddexp().apply(*_two_floats(input, other))
 
 
 @torch_keywords
+@widening_halves
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """log(p / (1 - p)), the inverse of the sigmoid. With `eps`, p is first kept that far from 0 and 1."""
     p = floating(input) if eps is None else floating(input).clamp(eps, 1 - eps)
@@ -88,8 +121,8 @@ def xlogy(input: Operand, other: Operand) -> Tensor:
 
 @torch_keywords
 def hypot(input: Tensor, other: Tensor) -> Tensor:
-    """sqrt(input**2 + other**2)"""
-    return named("HypotBackward0", (input * input + other * other).sqrt())
+    """sqrt(input**2 + other**2), without overflow."""
+    return Hypot().apply(*_two_floats(input, other))
 
 
 @torch_keywords
@@ -120,6 +153,6 @@ def is_floating_point(input: Tensor) -> bool:
     return bool(tensor_only(input)._array.dtype.kind == "f")
 
 
-def never(input: Tensor) -> bool:
+def never(input: Tensor, device: object = None) -> bool:
     """False: no tensor here is complex, pinned or shared between processes."""
     return False

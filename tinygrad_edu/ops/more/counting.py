@@ -9,7 +9,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
-from tinygrad_edu.ops.operands import Dims, as_axis, floats_only, tensor_only, torch_keywords
+from tinygrad_edu.ops.operands import Dims, as_axis, floats_only, promote, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -52,9 +52,7 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """The distinct values in order, and optionally where each element went and how often each occurs."""
-    axis = None if dim is None else as_axis(dim, tensor_only(input).ndim)
-    if axis is not None and (input.size(dim) == 0) < input.shape.count(0):
-        raise RuntimeError("unique cannot compare slices that have no elements")
+    axis = _slices_axis(input, dim)
 
     def find(x: Array) -> tuple[Array, ...]:
         values, inverse, counts = np.unique(x, False, True, True, axis, equal_nan=False)
@@ -67,22 +65,37 @@ def unique(
     return _chosen(door.compute_several(find, tensor_only(input)), return_inverse, return_counts)
 
 
+def _slices_axis(x: Tensor, dim: int | None) -> int | None:
+    if dim is not None and (tensor_only(x).size(dim) == 0) < x.shape.count(0):
+        raise RuntimeError("unique cannot compare slices that have no elements")
+    return None if dim is None else as_axis(dim, x.ndim)
+
+
 def _chosen(results: tuple[Tensor, ...], return_inverse: bool, return_counts: bool) -> Any:
     distinct, inverse, counts = results
     extras = [inverse] * return_inverse + [counts] * return_counts
     return (distinct, *extras) if extras else distinct
 
 
-def unique_consecutive(input: Tensor, return_inverse: bool = False, return_counts: bool = False) -> Any:
+def unique_consecutive(
+    input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Any:
     """The values with each run of equal neighbours cut to one, and optionally what `unique` also gives."""
-    return _chosen(door.compute_several(_runs, tensor_only(input)), return_inverse, return_counts)
+    return _chosen(
+        door.compute_several(_runs, input, _slices_axis(input, dim)), return_inverse, return_counts
+    )
 
 
-def _runs(x: Array) -> tuple[Array, ...]:
-    values = x.ravel()
-    starts = np.concatenate([np.ones(min(values.size, 1), bool), values[1:] != values[:-1]])
+def _runs(x: Array, axis: int | None) -> tuple[Array, ...]:
+    slices = x.ravel() if axis is None else np.moveaxis(x, axis, 0)
+    starts = np.ones(len(slices), bool)
+    starts[1:] = (slices[1:] != slices[:-1]).any(tuple(range(1, slices.ndim)))
     run = starts.cumsum() - 1
-    return values[starts], _long(run.reshape(x.shape)), _long(np.bincount(run))
+    return (
+        x.compress(starts, axis),
+        _long(run.reshape(x.shape if axis is None else -1)),
+        _long(np.bincount(run)),
+    )
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
@@ -129,28 +142,38 @@ def histogram(
     return Histogram(*(part.to(input.dtype, copy=True) for part in found))
 
 
+@torch_keywords
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """The counts of `histogram`. If `min` equals `max`, the data's own range is used."""
     return histogram(input, bins, range=None if min == max else (min, max)).hist
 
 
+@torch_keywords
 def searchsorted(
-    sorted_sequence: Tensor, input: Any, *, right: bool = False, side: str | None = None
+    sorted_sequence: Tensor,
+    input: Any,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
 ) -> Tensor:
     """Where each value would go in a sorted vector, or in the matching row of a stack of them."""
-    end = "right" if right or side == "right" else "left"
-    return door.compute(_search, tensor_only(sorted_sequence), input, end)
+    rows = tensor_only(sorted_sequence) if sorter is None else sorted_sequence.gather(-1, sorter)
+    places = door.compute(_search, *promote(rows, input), "right" if right or side == "right" else "left")
+    return places.int() if out_int32 else places
 
 
 def _search(rows: Array, values: Array, end: Any) -> Array:
     if rows.ndim == 1:
-        return _long(np.searchsorted(rows, values, end))
+        return _long(np.searchsorted(rows, np.asarray(values, rows.dtype), end))
     if not rows.ndim or rows.shape[:-1] != np.shape(values)[:-1]:
         raise RuntimeError("searchsorted needs a vector, or tensors that differ only in their last dimension")
     found = [np.searchsorted(rows[row], values[row], end) for row in np.ndindex(rows.shape[:-1])]
     return _long(np.reshape(found, values.shape))
 
 
-def bucketize(input: Any, boundaries: Tensor, *, right: bool = False) -> Tensor:
+@torch_keywords
+def bucketize(input: Any, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
     """Which bucket each value falls in."""
-    return searchsorted(boundaries, input, right=right)
+    return searchsorted(boundaries, input, out_int32=out_int32, right=right)

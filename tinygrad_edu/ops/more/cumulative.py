@@ -92,6 +92,8 @@ def diff(
     """The differences between neighbours along `dim`, taken `n` times."""
     if not tensor_only(input).ndim:
         raise RuntimeError("diff expects input to be at least one-dimensional")
+    if n < 0:
+        raise RuntimeError(f"diff: n must not be negative, but is {n}")
     if n == 0:
         return input.clone()
     x = input

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.ops.join import cat
-from tinygrad_edu.ops.operands import matrices_only
+from tinygrad_edu.ops.operands import matrices_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -27,7 +28,7 @@ class Solve(Op):
 
     def backward(self, grad: Array, a: Array, out: Array) -> Array:
         grad_b = Solve()(a.mT, grad)
-        return -grad_b @ out.mT, grad_b
+        return kernels.summed_matmul(-grad_b, out.mT, a.shape), grad_b
 
 
 class Cholesky(Op):
@@ -142,12 +143,14 @@ class QAndR(NamedTuple):
     R: Tensor
 
 
+@torch_keywords
 def cholesky(A: Tensor, *, upper: bool = False) -> Tensor:
     """The lower triangular L for which L @ L.T is this positive-definite matrix, or with `upper` L.T."""
     matrices_only(A, "cholesky")
     return Cholesky().apply(A.mT).mT if upper else Cholesky().apply(A)
 
 
+@torch_keywords
 def eigh(A: Tensor, UPLO: str = "L") -> Eigen:
     """The eigenvalues of a symmetric matrix, rising, and its eigenvectors as columns."""
     matrices_only(A, "eigh")
@@ -155,12 +158,14 @@ def eigh(A: Tensor, UPLO: str = "L") -> Eigen:
     return Eigen(packed[..., 0, :].clone(), packed[..., 1:, :].clone())
 
 
+@torch_keywords
 def eigvalsh(A: Tensor, UPLO: str = "L") -> Tensor:
     """The eigenvalues of a symmetric matrix, rising."""
     return eigh(A, UPLO).eigenvalues
 
 
-def svd(A: Tensor, full_matrices: bool = True) -> SingularValues:
+@torch_keywords
+def svd(A: Tensor, full_matrices: bool = True, *, driver: None = None) -> SingularValues:
     """U, S and Vh, for which A = U @ diag(S) @ Vh. With `full_matrices`, U and Vh are made square."""
     rows, columns = matrices_only(A, "svd", square=False).shape[-2:]
     s, u, v = _svd_parts(Svd().apply(A), rows)
@@ -175,17 +180,22 @@ def _completed(basis: Tensor, square: Tensor) -> Tensor:
     return cat([basis, square[..., basis.shape[-1] :]], -1)
 
 
-def svd_with_v(input: Tensor, some: bool = True) -> SingularValuesWithV:
+@torch_keywords
+def svd_with_v(input: Tensor, some: bool = True, compute_uv: bool = True) -> SingularValuesWithV:
     """U, S and V, for which input = U @ diag(S) @ V.T."""
-    u, s, vh = svd(input, full_matrices=not some)
+    u, s, vh = svd(input, full_matrices=not (some and compute_uv))
+    if not compute_uv:
+        u, vh = u.new_zeros(u.shape), vh.new_zeros(vh.shape)
     return SingularValuesWithV(u, s, vh.mT)
 
 
-def svdvals(A: Tensor) -> Tensor:
+@torch_keywords
+def svdvals(A: Tensor, *, driver: None = None) -> Tensor:
     """The singular values, falling."""
     return svd(A, full_matrices=False).S
 
 
+@torch_keywords
 def qr(A: Tensor, mode: str = "reduced") -> QAndR:
     """Q with orthonormal columns and upper triangular R, for which A = Q @ R."""
     if mode != "reduced":

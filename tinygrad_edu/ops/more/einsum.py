@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.autograd.support.node_names import named
-from tinygrad_edu.ops.operands import as_axes, same_dtype, tensor_only
+from tinygrad_edu.ops.operands import as_axes, same_dtype, tensor_only, torch_keywords
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -43,6 +43,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     return named("ViewBackward0", result.permute([labels.index(label) for label in output]).contiguous())
 
 
+@torch_keywords
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     """Sum over the last `dims` dimensions of `a` and the first of `b`, or over two lists of dimensions."""
     if isinstance(dims, int):
@@ -64,6 +65,7 @@ def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
     return einsum(f"{''.join(left)},{''.join(right)}->{''.join(kept)}", a, b).to(a.dtype)
 
 
+@torch_keywords
 def inner(input: Tensor, other: Tensor) -> Tensor:
     """Sum the products along the last dimension of each."""
     if not (input.ndim and other.ndim):

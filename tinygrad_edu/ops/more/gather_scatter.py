@@ -6,6 +6,8 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
@@ -168,12 +170,25 @@ def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor
     return named("IndexCopyBackward0", _put_rows(SetItem, "index_copy", input, dim, index, source))
 
 
+def _listed(positions: Array, size: int) -> Array:
+    mask = np.zeros(size, bool)
+    mask[positions] = True
+    return mask
+
+
 @torch_keywords
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
     """A copy with `value` at the listed positions along `dim`."""
     fill = value.to(input.dtype) if is_tensor(value) else storable(value, input.dtype)
-    rows = on_axis(as_axis(dim, input.ndim), numpy_index(tensor_only(index))[0][0])
-    result = SetItem(rows).apply(atleast_1d(input), fill)
+    if tensor_only(index).ndim > 1 or index._array.dtype != np.int64:
+        raise (RuntimeError if index.ndim > 1 else IndexError)(
+            "index_fill(): index must be a vector of int64"
+        )
+    axis = as_axis(dim, input.ndim)
+    listed = door.compute(
+        _listed, index, (input.shape or (1,))[axis]
+    )  # a position counts once, however often
+    result = SetItem(on_axis(axis, listed._array)).apply(atleast_1d(input), fill)
     return named("IndexFillBackward0", result if input.ndim else result.reshape(()))
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.autograd.support.traced import is_traced
 from tinygrad_edu.ops.indexing import SetItem
 from tinygrad_edu.ops.join import atleast_2d, cat
-from tinygrad_edu.ops.more.decompositions import Solve, singular_value_norm
+from tinygrad_edu.ops.more.decompositions import Solve, eigvalsh, singular_value_norm, svdvals
 from tinygrad_edu.ops.more.statistics import vector_norm
 from tinygrad_edu.ops.operands import (
     Dims,
@@ -43,8 +44,10 @@ class Pinv(Op):
         return np.linalg.pinv(a, self.rtol)
 
     def backward(self, grad: Array, a: Array, out: Array) -> Array:
-        left, right = grad.mT @ out @ out.mT, out.mT @ out @ grad.mT
-        return -out.mT @ grad @ out.mT + (left - a @ (out @ left)) + (right - right @ out @ a)
+        if a.shape[-2] < a.shape[-1]:  # the brackets below keep the products small for a tall matrix
+            return self.backward(grad.mT, a.mT, out.mT).mT
+        left, right = grad.mT @ (out @ out.mT), out.mT @ (out @ grad.mT)
+        return -out.mT @ (grad @ out.mT) + (left - a @ (out @ left)) + (right - right @ (out @ a))
 
 
 class Det(Op):
@@ -60,6 +63,10 @@ class Det(Op):
         n = a.shape[-1]
         if np.all(out != 0):  # then those cofactors are det(a) * inv(a).T
             return (grad * out)[..., None, None] * Solve()(a.mT, np.eye(n, dtype=a.dtype))
+        if not is_traced(a):  # the same from singular values, without the n**4 elements of all the minors
+            u, s, vh = np.linalg.svd(a)
+            others = np.where(np.eye(n, dtype=bool), 1, s[..., None, :]).prod(-1)
+            return (grad * np.linalg.det(u @ vh))[..., None, None] * (u * others[..., None, :]) @ vh
         others = np.array([np.delete(np.arange(n), i) for i in range(n)])
         minors = Det()(a[..., others[:, None, :, None], others[None, :, None, :]])
         signs = (1 - 2 * (np.indices((n, n)).sum(0) % 2)).astype(a.dtype)
@@ -125,6 +132,7 @@ def logdet(input: Tensor) -> Tensor:
     return size.masked_fill(sign < 0, np.nan)
 
 
+@torch_keywords
 def slogdet(A: Tensor) -> SignAndLog:
     """The sign of the determinant, and the log of its size."""
     return SignAndLog(
@@ -132,6 +140,7 @@ def slogdet(A: Tensor) -> SignAndLog:
     )
 
 
+@torch_keywords
 def matrix_power(input: Tensor, n: int) -> Tensor:
     """The product of `n` copies of a square matrix, or of its inverse if `n` is negative."""
     if tensor_only(input).ndim < 2 or input.shape[-1] != input.shape[-2]:
@@ -146,10 +155,20 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     return even_part @ input if n % 2 else even_part
 
 
-def matrix_rank(A: Tensor, *, rtol: float | None = None) -> Tensor:
-    """How many singular values are above `rtol` times the largest."""
-    matrices_only(A, "matrix_rank", square=False)
-    return door.compute(lambda a: np.asarray(np.linalg.matrix_rank(a, rtol=rtol), np.int64), A)
+@torch_keywords
+def matrix_rank(A: Tensor, *, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> Tensor:
+    """How many singular values are above both `atol` and `rtol` times the largest."""
+    matrices = matrices_only(A, "matrix_rank", square=hermitian).detach()
+    return door.compute(
+        _rank, eigvalsh(matrices).abs() if hermitian else svdvals(matrices), max(A.shape[-2:]), atol, rtol
+    )
+
+
+def _rank(values: Array, size: int, atol: Array, rtol: Array) -> Array:
+    atol = np.asarray(0 if atol is None else atol)
+    rtol = np.where(atol > 0, 0, size * np.finfo(values.dtype).eps) if rtol is None else rtol
+    floor = np.maximum(atol, rtol * values.max(-1, initial=0))
+    return np.sum(values > floor[..., None], -1, np.int64)
 
 
 class SignAndLog(NamedTuple):

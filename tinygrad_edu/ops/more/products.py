@@ -16,8 +16,10 @@ __all__ = ["addmm", "addmv", "baddbmm", "bmm", "cross", "kron"]
 
 def _add_product(input: Tensor, matrices: Tensor, beta: float, alpha: float) -> Tensor:
     same_dtype("addmm", input, matrices)
+    if not input.is_floating_point():
+        beta, alpha = int(beta), int(alpha)
     offset = input.expand(matrices.shape)
-    return alpha * matrices + beta * (offset if beta else offset.nan_to_num(0, 0, 0))  # beta=0 ignores NaN
+    return matrices * alpha + (offset if beta else offset.nan_to_num(0, 0, 0)) * beta  # beta=0 ignores NaN
 
 
 @torch_keywords
@@ -61,6 +63,7 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
     return named("LinalgCrossBackward0", result)
 
 
+@torch_keywords
 def linalg_cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
     """The cross product along `dim`, which is by default the last."""
     return cross(input, other, dim)

@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Pointwise
 from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.operands import Operand, floats_only, no_bools, promote, tensor_only, torch_keywords
 from tinygrad_edu.ops.operators import divide
 
@@ -80,6 +81,7 @@ def trunc(input: Tensor) -> Tensor:
 
 
 @torch_keywords
+@widening_halves
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """Round to the nearest value, and halves to the even one."""
     if decimals and not tensor_only(input).is_floating_point():

@@ -51,7 +51,9 @@ class Lgamma(Pointwise):
     """
 
     def forward(self, x: Array) -> Array:
-        return _for_each(lambda x: math.inf if x <= 0 and x.is_integer() else math.lgamma(x), x)
+        return _for_each(
+            lambda x: math.inf if x > 1e305 or (x <= 0 and x.is_integer()) else math.lgamma(x), x
+        )
 
     def backward(self, grad: Array, x: Array) -> Array:
         return grad * Polygamma(0)(x)
@@ -74,7 +76,7 @@ class Polygamma(Pointwise):
 
 
 def _for_each(function: Callable[[float], float], x: Array) -> Array:
-    return np.array([function(value) for value in x.ravel().tolist()], x.dtype).reshape(x.shape)
+    return np.fromiter(map(function, map(float, x.flat)), x.dtype, x.size).reshape(x.shape)
 
 
 def _erfinv(x: Array) -> Array:
@@ -93,15 +95,19 @@ def _erfinv(x: Array) -> Array:
 
 
 _BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730}
-_MOST_STEPS = 10_000
 
 
 def _polygamma(n: int, x: float) -> float:
     """Step x up by ones until Stirling's series is accurate. Each step takes off one known term."""
     if x == 0 or (x < 0 and x.is_integer()):
         return math.inf if n % 2 else -math.copysign(math.inf, x) if x == 0 else math.nan
-    if not x > -_MOST_STEPS:
+    if not x > -math.inf:
         return math.nan
+    if x < -20:  # the reflection formula: the two sides differ by something of period 1
+        near, sign = x % 1 - 1, -1 if n % 2 else 1
+        return sign * _polygamma(n, 1 - x) + (_polygamma(n, near) - sign * _polygamma(n, 1 - near))
+    if abs(x) < 1e-300 ** (1 / (n + 1)):  # Python's power would raise
+        return math.inf if n % 2 else -math.copysign(math.inf, x)
     steps = math.ceil(max(20 - x, 0))
     total, x = sum((x + k) ** -(n + 1) for k in range(steps)) * math.factorial(n), x + steps
     total += math.factorial(n - 1) * x**-n if n else -math.log(x)

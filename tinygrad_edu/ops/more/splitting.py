@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.autograd.support.layout import axes_in_memory
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.autograd.support.patchwork import zeros_except
-from tinygrad_edu.autograd.support.views import ONE_OF_SEVERAL, ViewOp, exposed
+from tinygrad_edu.autograd.support.views import ONE_OF_SEVERAL, View, ViewOp, exposed
 from tinygrad_edu.ops.operands import as_axis, as_sizes, torch_keywords
 from tinygrad_edu.ops.views import Slice, expand, movedim, on_axis, permute, reshape, sliceable_axis, view
 
@@ -39,10 +40,18 @@ class Unfold(ViewOp):
         return windows[on_axis(self.axis, slice(None, None, self.step))]
 
     def backward(self, grad: Array) -> Array:
-        positions = np.arange(grad.shape[self.axis])[:, None] * self.step + np.arange(self.size)
-        return zeros_except(
-            self.input_shape, on_axis(self.axis, positions), np.moveaxis(grad, -1, self.axis + 1)
+        count, grad = grad.shape[self.axis], np.moveaxis(grad, -1, self.axis + 1)
+        if self.size > count or not self.size:
+            parts = [
+                (slice(w * self.step, w * self.step + self.size), on_axis(self.axis, w)) for w in range(count)
+            ]
+        else:  # fewer slices: the same element of every window
+            reach = count * self.step
+            parts = [(slice(k, k + reach, self.step), on_axis(self.axis + 1, k)) for k in range(self.size)]
+        shares = (
+            zeros_except(self.input_shape, on_axis(self.axis, places), grad[part]) for places, part in parts
         )
+        return functools.reduce(operator.add, shares)
 
 
 class Diagonal(ViewOp):
@@ -60,6 +69,24 @@ class Diagonal(ViewOp):
     def backward(self, grad: Array) -> Array:
         steps = np.arange(grad.shape[-1])
         return zeros_except(self.input_shape, (..., steps, steps), grad)
+
+
+class Surroundings(ViewOp):
+    """out = all of the memory of which x is a part, as a vector
+
+    grad_x = grad at the elements of x
+    """
+
+    def __init__(self, whole: Array, offset: int) -> None:
+        self.whole, self.offset = whole, offset
+
+    def forward(self, x: Array) -> Array:
+        steps = zip(np.indices(x.shape, sparse=True), x.strides, strict=True)
+        self.positions = np.asarray(sum((i * (step // x.itemsize) for i, step in steps), self.offset))
+        return self.whole.ravel("K")
+
+    def backward(self, grad: Array) -> Array:
+        return grad[self.positions]
 
 
 @torch_keywords
@@ -154,10 +181,36 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     return Diagonal().apply(matrices[..., max(-offset, 0) :, max(offset, 0) :])
 
 
+def whole_of(input: Tensor) -> tuple[Tensor, Array]:
+    """A tensor's base, and the array that owns their memory. That is larger if the base is a detached view."""
+    base = input if input._view is None else input._view.base
+    whole = base._storage.whole
+    return base, whole if whole is not None and np.may_share_memory(whole, base._array) else exposed(base)
+
+
+def storage_offset(input: Tensor) -> int:
+    """How many elements into its memory a view begins."""
+    return int(input.data_ptr() - whole_of(input)[1].ctypes.data) // input.element_size()
+
+
 def memory_of(input: Tensor) -> Tensor:
     """All the memory that a tensor shares with its base, as a vector."""
-    base = input if input._view is None else input._view.base
-    return reshape(permute(base, axes_in_memory(exposed(base))), -1)
+    base, whole = whole_of(input)
+    if whole is not base._array:
+        return Surroundings(whole, storage_offset(base)).apply(base)
+    return reshape(permute(base, axes_in_memory(whole)), -1)
+
+
+def share_like(twin: Tensor, original: Tensor, base: Tensor) -> None:
+    """Make the deep copy of a view a view of the copy of its base, so that the copies share memory too."""
+    old_base, whole = whole_of(original)
+    if (
+        whole is old_base._array
+        and whole.strides == base._array.strides
+        and View(old_base).is_current(original)
+    ):
+        alias = as_strided(base, original.shape, original.stride(), storage_offset(original))
+        twin._array, twin._storage, twin._view = alias._array, alias._storage, alias._view
 
 
 def as_strided(

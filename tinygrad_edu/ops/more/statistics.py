@@ -11,6 +11,7 @@ import numpy as np
 from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.node_names import named
+from tinygrad_edu.ops.halves import widening_halves
 from tinygrad_edu.ops.more.decompositions import singular_value_norm
 from tinygrad_edu.ops.more.rounding import Step
 from tinygrad_edu.ops.operands import (
@@ -28,7 +29,7 @@ from tinygrad_edu.ops.reduce import Reduction, amax, amin
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-__all__ = ["cdist", "corrcoef", "cov", "dist", "norm", "renorm", "std", "std_mean", "var", "var_mean"]
+__all__ = ["corrcoef", "cov", "dist", "norm", "renorm", "std", "std_mean", "var", "var_mean"]
 
 
 class Var(Reduction):
@@ -51,8 +52,12 @@ class Var(Reduction):
         """n - correction"""
         return max(self.count(x.shape) - self.correction, 0)
 
+    def variance(self, x: Array) -> Array:
+        """In float64, where the squares of float32 cannot overflow."""
+        return kernels.sum_along(np.square(self.deviations(x), dtype=np.float64), self.axes) / self.divisor(x)
+
     def forward(self, x: Array) -> Array:
-        return self.shaped(kernels.sum_along(np.square(self.deviations(x)), self.axes) / self.divisor(x), x)
+        return self.shaped(self.variance(x).astype(x.dtype), x)
 
     def backward(self, grad: Array, x: Array) -> Array:
         return self.aligned(grad) * 2 * self.deviations(x) / self.divisor(x)
@@ -65,7 +70,7 @@ class Std(Var):
     """
 
     def forward(self, x: Array) -> Array:
-        return np.sqrt(super().forward(x))
+        return self.shaped(np.sqrt(self.variance(x)).astype(x.dtype), x)
 
     def backward(self, grad: Array, x: Array, out: Array) -> Array:  # type: ignore[override]
         return super().backward(_divide_or_zero(grad, 2 * out), x)
@@ -105,12 +110,13 @@ def _spread(op: type[Var], x: Tensor, dim: Dims, unbiased: Any, keepdim: bool, c
     node = op(as_axes(dim, floats_only(x, "var and std").ndim), keepdim, correction)
     if node.divisor(x._array) == 0:
         warnings.warn(
-            f"{op.__name__.lower()}(): degrees of freedom is <= 0, so the result is NaN.", stacklevel=4
+            f"{op.__name__.lower()}(): degrees of freedom is <= 0, so the result is NaN.", stacklevel=5
         )
     return node.apply(x)
 
 
 @torch_keywords
+@widening_halves
 def var(
     input: Tensor,
     dim: Dims = None,
@@ -124,6 +130,7 @@ def var(
 
 
 @torch_keywords
+@widening_halves
 def std(
     input: Tensor,
     dim: Dims = None,
@@ -154,8 +161,13 @@ def std_mean(input: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
     return std(input, *args, **kwargs), _mean_for(input, *args, **kwargs)
 
 
-def cov(input: Tensor, *, correction: int = 1) -> Tensor:
+@widening_halves
+def cov(
+    input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
+) -> Tensor:
     """The covariance matrix. Each row is a variable, and each column an observation."""
+    if fweights is not None or aweights is not None:
+        raise NotImplementedError("cov() supports neither fweights nor aweights")
     if tensor_only(input).ndim > 2 or input.dtype is dtypes.bool_:
         raise RuntimeError(
             f"cov() needs a vector or matrix of numbers, not {input.dtype} {list(input.shape)}"
@@ -175,6 +187,7 @@ def corrcoef(input: Tensor) -> Tensor:
 
 
 @torch_keywords
+@widening_halves
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Tensor:
@@ -209,6 +222,7 @@ def norm(
     return vector_norm(input, 2 if p is None or isinstance(p, str) else p, dim, keepdim, dtype=dtype)
 
 
+@torch_keywords
 def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     """Scale down each slice along `dim` whose p-norm is above `maxnorm`."""
     if tensor_only(input).ndim < 2:
@@ -222,10 +236,3 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """The p-norm of input - other."""
     return named("DistBackward0", vector_norm(input - other, p))
-
-
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
-    """The distance from each row of `x1` to each row of `x2`."""
-    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
-        raise RuntimeError(f"cdist needs rows of one length, but got {list(x1.shape)} and {list(x2.shape)}")
-    return named("CdistBackward0", vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu.dtypes import get_default_dtype
 from tinygrad_edu.generator import default_generator
 from tinygrad_edu.ops.creation import tensor
 from tinygrad_edu.random import randn
@@ -20,13 +21,13 @@ from tinygrad_edu.vision.transforms.resampling import BILINEAR, NEAREST, Interpo
 from tinygrad_edu.vision.transforms.transforms import Compose, Transform
 
 Span = float | Sequence[float]
-_FLOAT32 = np.dtype(np.float32)
 
 
 def _uniform(low: float = 0, high: float = 1) -> float:
     """What `empty(1).uniform_(low, high)` would hold."""
-    unit, start = default_generator.uniform(1, _FLOAT32).item(), np.float32(low)
-    return float(np.float32(unit * float(np.float32(high) - start) + float(start)))
+    dtype = get_default_dtype().numpy
+    unit, start = default_generator.uniform(1, dtype).item(), dtype.type(low)
+    return float(dtype.type(unit * float(dtype.type(high) - start) + float(start)))
 
 
 def draw_offset(spare: int) -> int:
