@@ -307,7 +307,7 @@ def check_branches(student):
 
 
 def check_shared_arrays(student):
-    """A rule may give the very same array to two parents. So never add to a gradient in place, and copy it for a leaf."""
+    """A rule may give one array to two parents. So never add to a gradient in place, and copy it for a leaf."""
     a, b = _leaves(student)
     _plus(student, _plus(student, a, b), a).backward()
     expect_close("for (a + b) + a, (a.grad, b.grad)", [a.grad.data, b.grad.data], [[2, 2], [1, 1]])
