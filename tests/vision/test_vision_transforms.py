@@ -55,6 +55,10 @@ ON_ANY_IMAGE = [
     "RandomChoice([CenterCrop(4), Pad(1), Grayscale()])",
     "Compose([RandomCrop(12, 2), RandomHorizontalFlip(), Lambda(functional.vflip)])",
     "Lambda(lambda image: functional.crop(image, -2, 10, 9, 12))",
+    "GaussianBlur(5)",
+    "GaussianBlur((3, 7), 1.5)",
+    "Lambda(lambda image: functional.gaussian_blur(image, [5, 3]))",
+    "Lambda(lambda image: functional.autocontrast(functional.adjust_sharpness(image, 0.2)))",
     "v2.RandomCrop((13, 5))",
     "v2.RandomChoice([CenterCrop(4), Pad(1), Grayscale()], [1, 2, 3])",
     "v2.Compose([v2.RandomHorizontalFlip(), v2.ToImage(), v2.ToDtype(t.float32, scale=True)])",
@@ -83,6 +87,26 @@ GRIDS = [
     "utils.make_grid(t.stack([image, image * 2]), padding=0, normalize=True, scale_each=True)",
     "utils.make_grid(t.stack([image, -image]), 1, normalize=True, value_range=(-0.5, 0.5))",
 ]
+POLICIES = [
+    "RandAugment()",
+    "RandAugment(3, 20, interpolation=InterpolationMode.BILINEAR, fill=9)",
+    "TrivialAugmentWide()",
+]
+WITH_A_MASK = [
+    "Resize((20, 9))",
+    "Resize(7, InterpolationMode.NEAREST_EXACT)",
+    "CenterCrop(15)",
+    "Pad(2, {Mask: 255, 'others': 0})",
+    "RandomCrop(14, 2)",
+    "RandomResizedCrop(20)",
+    "RandomRotation(40, 'bilinear', fill={Mask: 9, 'others': 0})",
+    "RandomAffine(20, (0.1, 0.3), interpolation=InterpolationMode.BILINEAR)",
+    "Compose([RandomHorizontalFlip(), RandomVerticalFlip(), GaussianBlur(3), RandomGrayscale(0.5)])",
+    "RandomApply([ColorJitter(0.3), RandomChoice([Grayscale(), CenterCrop(4)])])",
+    "Compose([ToImage(), ToDtype(t.float32, True), Normalize([0.5], [2]), RandomErasing(), ToPureTensor()])",
+    "Compose([ToImage(), ToDtype({Image: t.float64, Mask: t.int64, 'others': None}, scale=True)])",
+    "Lambda(lambda mask: functional.resize(functional.horizontal_flip(mask), [5, 30]), Mask)",
+]
 IN_EVERY_MODE = [
     "PILToTensor()",
     "v2.Compose([v2.ToImage(), v2.ToDtype(t.float32, scale=True)])",
@@ -94,6 +118,7 @@ CASES = [
     *((code, form) for code in IN_EVERY_MODE for form in MODES),
     *(("ToTensor()", form) for form in MODES[:-1]),
     ("ColorJitter(hue=0.3)", "P"),
+    *((version + code, form) for code in POLICIES for version in ("", "v2.") for form in ("RGB", "L")),
     *((code, form) for code in ON_ANY_IMAGE + ON_PILLOW for form in ("RGB", "L")),
     *((code, form) for code in ON_ANY_IMAGE + ON_TENSORS for form in ("float", "grey", "byte", "batch")),
     *((f"lambda image: {code}", form) for code in GRIDS for form in ("float", "grey")),
@@ -122,6 +147,34 @@ def outputs(t, library, code, form, seed=0):
     return [np.asarray(transform(picture(t, form, seed))) for _ in range(4)] + [np.asarray(t.rand(1))]
 
 
+def on_samples(t, library, code, form):
+    """Likewise for an image with its mask and its label, and the type that each part comes back with."""
+    transform = eval(code, {**vars(library.transforms.v2), **vars(library.tv_tensors), "t": t})
+    image = library.tv_tensors.Image(picture(t, "float")) if form == "marked" else picture(t, form)
+    mask = library.tv_tensors.Mask(picture(t, "byte", seed=1)[0] // 64)
+    t.manual_seed(0)
+    results = [transform(image, mask, 3) for _ in range(3)]
+    nested = transform({"image": image, "target": [mask, t.tensor(7)]})
+    parts = [*(part for result in results for part in result), nested["image"], *nested["target"]]
+    return [
+        *fingerprint([*map(np.asarray, parts), np.asarray(t.rand(1))]),
+        [type(x).__name__ for x in parts[-3:]],
+    ]
+
+
+def each_change(t, library, code, form):
+    """One small sum for each of many draws, so that every change of a policy is met."""
+    transform = eval(code, {**vars(library.transforms)})
+    image = library.transforms.functional.resize(picture(t, "float") * 0.8, [40, 30], 0)
+    image = (image * 255).byte() if form == "byte" else image
+    t.manual_seed(0)
+    return [round(fingerprint([np.asarray(transform(image)), np.zeros(1)])[1], 2) for _ in range(50)]
+
+
+SAMPLE_CASES = [(code, form) for code in WITH_A_MASK for form in ("RGB", "float", "marked")]
+POLICY_CASES = [("TrivialAugmentWide()", "byte"), ("v2.RandAugment(1, 13)", "float")]
+
+
 def fingerprint(arrays):
     values = np.concatenate([array.ravel() / (255 if array.dtype == np.uint8 else 1) for array in arrays])
     layout = " ".join(sorted({f"{array.dtype}{list(array.shape)}" for array in arrays[:-1]}))
@@ -140,6 +193,29 @@ def test_same_results_and_draws_as_torchvision(recorded, code, form):
     assert [layout, next_draw] == expected[::2]
     # A byte that lies halfway between two levels may round either way, by 1/255 each time.
     assert total == pytest.approx(expected[1], abs=0.05 if form == "byte" else 1e-3)
+
+
+@pytest.mark.parametrize(("code", "form"), SAMPLE_CASES)
+def test_an_image_with_its_mask_as_in_torchvision(recorded, code, form):
+    found, expected = on_samples(ours, vision, code, form), list(recorded[f"{code} with a mask on {form}"])
+    assert found.pop(1) == pytest.approx(expected.pop(1), abs=1e-3)
+    assert found == expected
+
+
+@pytest.mark.parametrize(("code", "form"), POLICY_CASES)
+def test_every_change_of_a_policy_on_tensors(recorded, code, form):
+    assert each_change(ours, vision, code, form) == pytest.approx(
+        recorded[f"each {code} on {form}"], abs=0.05
+    )
+
+
+def test_marks_outlast_copies_and_files_but_not_ops():
+    mask, file = vision.tv_tensors.Mask([[1, 2], [3, 4]]), io.BytesIO()
+    ours.save(mask, file)
+    copies = mask.clone(), mask.detach(), mask.to(ours.uint8), ours.load(io.BytesIO(file.getvalue()))
+    assert {type(x) for x in copies} == {type(mask)}
+    assert {type(x) for x in (mask + 1, mask[0], ours.stack([mask]))} == {ours.Tensor}
+    assert repr(mask) == "Mask([[1, 2],\n      [3, 4]])"
 
 
 def test_gradients_pass_through_transforms_of_tensors():
@@ -175,6 +251,9 @@ def test_a_pipeline_prints_as_torchvisions_does():
         (TypeError, "ToPILImage", "Resize(2)(t.ones(4, 4).numpy())"),
         (ValueError, "pad_if_needed", "RandomCrop(5)(t.ones(1, 4, 4))"),
         (ValueError, "channels", "ToPILImage()(t.ones(9, 9, 3))"),
+        (ValueError, "odd", "GaussianBlur(4)"),
+        (ValueError, "one size", "v2.RandomCrop(2)(t.ones(1, 4, 4), t.vision.tv_tensors.Mask(t.ones(5, 5)))"),
+        (TypeError, "Mask", "v2.RandAugment()(t.ones(1, 4, 4), t.vision.tv_tensors.Mask(t.ones(4, 4)))"),
         (ValueError, "hue", "ColorJitter(hue=0.7)"),
         (ValueError, "degrees", "RandomRotation(-3)"),
     ],
@@ -222,8 +301,11 @@ if __name__ == "__main__":
     import torch
     import torchvision.transforms.v2
 
-    lines = [
-        f"{json.dumps(f'{code} on {form}')}: {json.dumps(fingerprint(outputs(torch, torchvision, code, form)))}"
-        for code, form in CASES
-    ]
+    theirs = torch, torchvision
+    record = {f"{code} on {form}": fingerprint(outputs(*theirs, code, form)) for code, form in CASES}
+    record |= {
+        f"{code} with a mask on {form}": on_samples(*theirs, code, form) for code, form in SAMPLE_CASES
+    }
+    record |= {f"each {code} on {form}": each_change(*theirs, code, form) for code, form in POLICY_CASES}
+    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in record.items()]
     RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

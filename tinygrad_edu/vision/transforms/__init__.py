@@ -3,6 +3,7 @@
 from tinygrad_edu.vision.transforms import functional
 from tinygrad_edu.vision.transforms.augmentation import (
     ColorJitter,
+    GaussianBlur,
     RandomAffine,
     RandomApply,
     RandomChoice,
@@ -14,6 +15,7 @@ from tinygrad_edu.vision.transforms.augmentation import (
     RandomRotation,
     RandomVerticalFlip,
 )
+from tinygrad_edu.vision.transforms.policies import RandAugment, TrivialAugmentWide
 from tinygrad_edu.vision.transforms.resampling import InterpolationMode
 from tinygrad_edu.vision.transforms.transforms import (
     CenterCrop,
@@ -31,8 +33,9 @@ from tinygrad_edu.vision.transforms.transforms import (
 
 # fmt: off
 __all__ = [
-    "CenterCrop", "ColorJitter", "Compose", "ConvertImageDtype", "Grayscale", "InterpolationMode", "Lambda",
-    "Normalize", "PILToTensor", "Pad", "RandomAffine", "RandomApply", "RandomChoice", "RandomCrop",
-    "RandomErasing", "RandomGrayscale", "RandomHorizontalFlip", "RandomResizedCrop", "RandomRotation",
-    "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor", "functional",
+    "CenterCrop", "ColorJitter", "Compose", "ConvertImageDtype", "GaussianBlur", "Grayscale",
+    "InterpolationMode", "Lambda", "Normalize", "PILToTensor", "Pad", "RandAugment", "RandomAffine",
+    "RandomApply", "RandomChoice", "RandomCrop", "RandomErasing", "RandomGrayscale", "RandomHorizontalFlip",
+    "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor",
+    "TrivialAugmentWide", "functional",
 ]

@@ -23,7 +23,7 @@ from tinygrad_edu.vision.transforms.transforms import Compose, Transform
 Span = float | Sequence[float]
 
 
-def _uniform(low: float = 0, high: float = 1) -> float:
+def draw_uniform(low: float = 0, high: float = 1) -> float:
     """What `empty(1).uniform_(low, high)` would hold."""
     dtype = get_default_dtype().numpy
     unit, start = default_generator.uniform(1, dtype).item(), dtype.type(low)
@@ -48,7 +48,7 @@ def _boxes(area: int, scale: Sequence[float], ratio: Sequence[float]) -> Iterato
     """Ten tries at the sides of a box, with its share of `area` in `scale` and their ratio in `ratio`."""
     low, high = np.log(np.array(ratio, np.float32))
     for _ in range(10):
-        size, aspect = area * _uniform(*scale), float(np.exp(np.float32(_uniform(low, high))))
+        size, aspect = area * draw_uniform(*scale), float(np.exp(np.float32(draw_uniform(low, high))))
         yield round(math.sqrt(size * aspect)), round(math.sqrt(size / aspect))
 
 
@@ -59,7 +59,7 @@ class _Sometimes(Transform):
         super().__init__(p=p)
 
     def forward(self, img: Picture) -> Picture:
-        return self.change(img) if _uniform() < self.p else img
+        return self.change(img) if draw_uniform() < self.p else img
 
 
 class RandomHorizontalFlip(_Sometimes):
@@ -92,7 +92,7 @@ class RandomApply(Compose):
         self.transforms, self.p = transforms, p
 
     def __call__(self, img: Any) -> Any:
-        return super().__call__(img) if _uniform() < self.p else img
+        return super().__call__(img) if draw_uniform() < self.p else img
 
 
 class RandomChoice(Compose):
@@ -189,7 +189,7 @@ class RandomErasing(Transform):
         super().__init__(p=p, scale=scale, ratio=ratio, value=value, inplace=inplace)
 
     def forward(self, img: Tensor) -> Tensor:
-        if _uniform() >= self.p:
+        if draw_uniform() >= self.p:
             return img
         channels, full_height, full_width = F.get_dimensions(img)
         for height, width in _boxes(full_height * full_width, self.scale, self.ratio):
@@ -217,7 +217,7 @@ class RandomRotation(Transform):
         self.center = center
 
     def forward(self, img: Picture) -> Picture:
-        angle = _uniform(*self.degrees)
+        angle = draw_uniform(*self.degrees)
         return F.rotate(img, angle, self.interpolation, self.expand, self.center, self.fill or 0)
 
 
@@ -242,13 +242,13 @@ class RandomAffine(Transform):
         self.interpolation, self.fill, self.center = as_mode(interpolation), fill, center
 
     def forward(self, img: Picture) -> Picture:
-        angle, move = _uniform(*self.degrees), [0, 0]
+        angle, move = draw_uniform(*self.degrees), [0, 0]
         if self.translate is not None:
             reaches = np.multiply(self.translate, F.get_image_size(img))
-            move = [round(_uniform(-reach, reach)) for reach in reaches]
-        scale = 1.0 if self.scale is None else _uniform(*self.scale)
+            move = [round(draw_uniform(-reach, reach)) for reach in reaches]
+        scale = 1.0 if self.scale is None else draw_uniform(*self.scale)
         ends = self.shear or ()
-        shear = [_uniform(*ends[axis : axis + 2]) if axis < len(ends) else 0.0 for axis in (0, 2)]
+        shear = [draw_uniform(*ends[axis : axis + 2]) if axis < len(ends) else 0.0 for axis in (0, 2)]
         return F.affine(img, angle, move, scale, shear, self.interpolation, self.fill or 0, self.center)
 
 
@@ -268,9 +268,25 @@ class ColorJitter(Transform):
         adjustments = F.adjust_brightness, F.adjust_contrast, F.adjust_saturation, F.adjust_hue
         order = default_generator.permutation(4)
         factors = [
-            span and _uniform(*span) for span in (self.brightness, self.contrast, self.saturation, self.hue)
+            span and draw_uniform(*span)
+            for span in (self.brightness, self.contrast, self.saturation, self.hue)
         ]
         for which in order:
             if factors[which] is not None:
                 img = adjustments[which](img, factors[which])
         return img
+
+
+class GaussianBlur(Transform):
+    """Blur with a bell curve whose width is `sigma`, or is drawn from (low, high)."""
+
+    def __init__(self, kernel_size: Sizes, sigma: Span = (0.1, 2.0)) -> None:
+        sizes, span = as_pair(kernel_size), sigma if isinstance(sigma, Sequence) else (sigma, sigma)
+        if min(sizes) <= 0 or not all(size % 2 for size in sizes):
+            raise ValueError(f"kernel_size should be odd and positive, not {kernel_size}")
+        if len(span) != 2 or not 0 < span[0] <= span[1]:
+            raise ValueError(f"sigma should be a positive number, or (low, high), not {sigma}")
+        super().__init__(kernel_size=sizes, sigma=span)
+
+    def forward(self, img: Picture) -> Picture:
+        return F.gaussian_blur(img, self.kernel_size, draw_uniform(*self.sigma))

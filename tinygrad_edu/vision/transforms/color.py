@@ -58,21 +58,21 @@ def adjust_brightness(img: Picture, brightness_factor: float) -> Picture:
     """0 gives black, 1 the image, and 2 an image twice as bright."""
     if is_pil(img):
         return pillow("ImageEnhance").Brightness(img).enhance(brightness_factor)
-    return _blend(img, 0, brightness_factor)
+    return blend(img, 0, brightness_factor)
 
 
 def adjust_contrast(img: Picture, contrast_factor: float) -> Picture:
     """0 gives a flat grey, 1 the image, and 2 twice its contrast."""
     if is_pil(img):
         return pillow("ImageEnhance").Contrast(img).enhance(contrast_factor)
-    return _blend(img, (rgb_to_grayscale(img) * 1.0).mean((-3, -2, -1), keepdim=True), contrast_factor)
+    return blend(img, (rgb_to_grayscale(img) * 1.0).mean((-3, -2, -1), keepdim=True), contrast_factor)
 
 
 def adjust_saturation(img: Picture, saturation_factor: float) -> Picture:
     """0 gives a grey image, 1 the image, and 2 colours twice as strong."""
     if is_pil(img):
         return pillow("ImageEnhance").Color(img).enhance(saturation_factor)
-    return _blend(img, rgb_to_grayscale(img), saturation_factor) if _is_color(img) else img
+    return blend(img, rgb_to_grayscale(img), saturation_factor) if _is_color(img) else img
 
 
 def adjust_hue(img: Picture, hue_factor: float) -> Picture:
@@ -111,7 +111,8 @@ def _is_color(img: Tensor) -> bool:
     return bool(img.shape[-3] == 3)
 
 
-def _blend(img: Tensor, other: Tensor | float, share: float) -> Tensor:
+def blend(img: Tensor, other: Tensor | float, share: float) -> Tensor:
+    """`share` of the image and the rest of `other`. A share above 1 moves away from `other`."""
     if share < 0:
         raise ValueError(f"the factor cannot be negative, but it is {share}")
     return (float(share) * img + (1.0 - share) * other).clamp(0, white(img.dtype)).to(img.dtype)

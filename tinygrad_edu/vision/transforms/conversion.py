@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,13 +24,18 @@ def pillow(module: str = "Image") -> Any:
     return require(f"PIL.{module}", "pillow")
 
 
+def is_pillow_image(value: Any) -> bool:
+    """Whether anything at all is a Pillow image. Pillow need not be installed."""
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
 def is_pil(img: Picture) -> bool:
     """True for a Pillow image and False for an image tensor. Anything else is an error."""
     if is_tensor(img):
         if img.ndim < 2:
             raise TypeError(f"an image tensor has shape (..., C, H, W), not {list(img.shape)}")
         return False
-    if isinstance(img, np.ndarray) or not isinstance(img, pillow().Image):
+    if not is_pillow_image(img):
         raise TypeError(
             f"img should be a PIL image or a tensor, not {type(img).__name__}. "
             "For an array, put ToTensor() or ToPILImage() first."
@@ -114,6 +120,18 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Any:
 def white(dtype: dtypes.dtype) -> int:
     """The brightest value: 1 for floats, and an integer type's largest."""
     return int(np.iinfo(dtype.numpy).max) if dtype.numpy.kind in "iu" else 1
+
+
+def as_floats(img: Tensor) -> Tensor:
+    """The same values in a dtype that can hold their averages."""
+    return img if img.is_floating_point() else img.float()
+
+
+def in_dtype_of(img: Tensor, values: Tensor) -> Tensor:
+    """Back from `as_floats`."""
+    if img.is_floating_point():
+        return values.to(img.dtype)
+    return values.clamp(None if img.dtype.is_signed else 0, white(img.dtype)).round().to(img.dtype)
 
 
 def convert_image_dtype(image: Tensor, dtype: dtypes.dtype = dtypes.float32) -> Tensor:

@@ -18,6 +18,14 @@ from tinygrad_edu.vision.transforms.conversion import (
     to_pil_image,
     to_tensor,
 )
+from tinygrad_edu.vision.transforms.filters import (
+    adjust_sharpness,
+    autocontrast,
+    equalize,
+    gaussian_blur,
+    posterize,
+    solarize,
+)
 from tinygrad_edu.vision.transforms.framing import center_crop, crop, hflip, pad, vflip
 from tinygrad_edu.vision.transforms.resampling import InterpolationMode, affine, resize, resized_crop, rotate
 
@@ -25,8 +33,9 @@ to_grayscale = rgb_to_grayscale
 
 # fmt: off
 __all__ = [
-    "InterpolationMode", "adjust_brightness", "adjust_contrast", "adjust_hue", "adjust_saturation", "affine",
-    "center_crop", "convert_image_dtype", "crop", "erase", "get_dimensions", "get_image_num_channels",
-    "get_image_size", "hflip", "normalize", "pad", "pil_to_tensor", "resize", "resized_crop",
-    "rgb_to_grayscale", "rotate", "to_grayscale", "to_pil_image", "to_tensor", "vflip",
+    "InterpolationMode", "adjust_brightness", "adjust_contrast", "adjust_hue", "adjust_saturation",
+    "adjust_sharpness", "affine", "autocontrast", "center_crop", "convert_image_dtype", "crop", "equalize",
+    "erase", "gaussian_blur", "get_dimensions", "get_image_num_channels", "get_image_size", "hflip",
+    "normalize", "pad", "pil_to_tensor", "posterize", "resize", "resized_crop", "rgb_to_grayscale", "rotate",
+    "solarize", "to_grayscale", "to_pil_image", "to_tensor", "vflip",
 ]

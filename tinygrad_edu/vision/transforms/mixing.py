@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.utils.data.collate import default_collate
+from tinygrad_edu.vision.transforms import v2
 from tinygrad_edu.vision.transforms.conversion import channels_first, pillow, pixels
 from tinygrad_edu.vision.transforms.transforms import (
     Compose,
@@ -18,15 +19,14 @@ from tinygrad_edu.vision.transforms.transforms import (
     PILToTensor,
     ToTensor,
 )
-from tinygrad_edu.vision.transforms.v2 import ToDtype, ToImage
 
 # Exact types, since a subclass may do anything.
-_TAKE_ARRAYS = (ToTensor, PILToTensor, ToImage)
-_SAME_FOR_A_BATCH = (Normalize, ToDtype, ConvertImageDtype)
+_TAKE_ARRAYS = (ToTensor, PILToTensor, v2.ToTensor, v2.PILToTensor, v2.ToImage)
+_SAME_FOR_A_BATCH = (Normalize, ConvertImageDtype, v2.Normalize, v2.ConvertImageDtype, v2.ToDtype)
 
 
 def _steps(transform: Any) -> Iterator[Any]:
-    if type(transform) is Compose:
+    if type(transform) in (Compose, v2.Compose):
         for step in transform.transforms:
             yield from _steps(step)
     else:
@@ -45,10 +45,16 @@ def transform_batch(transform: Any, images: Array) -> Tensor | None:
     """`transform_one` of each image, stacked. None if the steps on tensors cannot all take a batch."""
     steps = list(_steps(transform))
     last: list[Any] = []
-    while steps and type(steps[-1]) in _SAME_FOR_A_BATCH:
+    while (
+        steps
+        and type(steps[-1]) in _SAME_FOR_A_BATCH
+        and not isinstance(getattr(steps[-1], "dtype", None), dict)
+    ):
         last.insert(0, steps.pop())
-    conversion = type(steps.pop()) if steps else None
-    if conversion not in _TAKE_ARRAYS or (steps and conversion is ToImage):  # ToImage may be given tensors
+    conversion: Any = type(steps.pop()) if steps else None
+    if conversion not in _TAKE_ARRAYS or (
+        steps and conversion in _TAKE_ARRAYS[2:]
+    ):  # v2's may be given tensors
         return None
     if steps:  # these may be random, so they see one image at a time
         first = Compose(steps)
@@ -57,5 +63,7 @@ def transform_batch(transform: Any, images: Array) -> Tensor | None:
         if any(array.dtype != np.uint8 for array in arrays):  # the conversions differ on the rarer modes
             return Compose(last)(default_collate(list(map(conversion(), pictures))))  # type: ignore[no-any-return]
         images = default_collate(arrays).numpy()
-    batch = channels_first(images if images.ndim == 4 else images[..., np.newaxis], conversion is ToTensor)
+    batch = channels_first(
+        images if images.ndim == 4 else images[..., np.newaxis], issubclass(conversion, ToTensor)
+    )
     return Compose(last)(batch)  # type: ignore[no-any-return]

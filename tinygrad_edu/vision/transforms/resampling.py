@@ -14,7 +14,14 @@ from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.nn.functional.more.upsampling import resample
 from tinygrad_edu.nn.functional.more.warping import sample_at
 from tinygrad_edu.tensor import Tensor
-from tinygrad_edu.vision.transforms.conversion import Picture, get_dimensions, is_pil, pillow, white
+from tinygrad_edu.vision.transforms.conversion import (
+    Picture,
+    as_floats,
+    get_dimensions,
+    in_dtype_of,
+    is_pil,
+    pillow,
+)
 from tinygrad_edu.vision.transforms.framing import Sizes, as_pair, crop, fill_color
 
 
@@ -34,8 +41,10 @@ NEAREST, BILINEAR = InterpolationMode.NEAREST, InterpolationMode.BILINEAR
 _PILLOW_ORDER = list(InterpolationMode)[:6]  # Pillow numbers its filters in this order
 
 
-def as_mode(interpolation: InterpolationMode | int) -> InterpolationMode:
-    """The mode, which may be given as Pillow's constant for it."""
+def as_mode(interpolation: InterpolationMode | int | str) -> InterpolationMode:
+    """The mode, which may be given by its name, or as Pillow's constant for it."""
+    if isinstance(interpolation, str):
+        return InterpolationMode(interpolation)
     if not isinstance(interpolation, InterpolationMode | int):
         raise TypeError(f"interpolation should be such as InterpolationMode.BILINEAR, not {interpolation!r}")
     return _PILLOW_ORDER[interpolation] if isinstance(interpolation, int) else interpolation
@@ -62,10 +71,10 @@ def resize(
     nearest = mode.value.startswith("nearest")
     if not nearest and mode.value not in ("bilinear", "bicubic"):
         raise NotImplementedError(f"a tensor cannot be resized by {mode.value}. Resize before ToTensor().")
-    values = img if nearest else _as_floats(img)
+    values = img if nearest else as_floats(img)
     for axis, old, new in ((-1, old_width, width), (-2, old_height, height)):
         values = resample(values, axis, new, old / new, mode.value, antialias=bool(antialias))
-    return values if nearest else _in_dtype_of(img, values.contiguous())
+    return values if nearest else in_dtype_of(img, values.contiguous())
 
 
 def resized_crop(
@@ -94,16 +103,6 @@ def _resized(height: int, width: int, size: Sizes, max_size: int | None) -> tupl
     if max_size is not None and long > max_size:
         short, long = int(max_size * short / long), max_size
     return (long, short) if width <= height else (short, long)
-
-
-def _as_floats(img: Tensor) -> Tensor:
-    return img if img.is_floating_point() else img.float()
-
-
-def _in_dtype_of(img: Tensor, values: Tensor) -> Tensor:
-    if img.is_floating_point():
-        return values.to(img.dtype)
-    return values.clamp(None if img.dtype.is_signed else 0, white(img.dtype)).round().to(img.dtype)
 
 
 def rotate(
@@ -165,7 +164,7 @@ def _warp(img: Tensor, matrix: Array, shift: Array, size: Any, mode: Interpolati
     x, y = (row[0] * across + row[1] * down + offset - 0.5 for row, offset in zip(matrix, shift, strict=True))
     if mode not in (NEAREST, BILINEAR):
         raise ValueError(f"a tensor can be warped by nearest or bilinear interpolation, not {mode.value}")
-    values = _as_floats(img)
+    values = as_floats(img)
     places = [wrap((np.rint(at) if mode is NEAREST else at).reshape(1, -1)).to(values.dtype) for at in (x, y)]
 
     def warped(planes: Tensor) -> Tensor:
@@ -176,4 +175,4 @@ def _warp(img: Tensor, matrix: Array, shift: Array, size: Any, mode: Interpolati
     if fill is not None:
         covered = warped(values.new_ones(img.shape[-2:]))
         result = result * covered + (1 - covered) * fill_color(img, fill)
-    return _in_dtype_of(img, result)
+    return in_dtype_of(img, result)
