@@ -11,6 +11,7 @@ import numpy as np
 
 from tinygrad_edu.kernels import arrays as plain
 from tinygrad_edu.kernels.arrays import Array, Axes, as_rows
+from tinygrad_edu.kernels.tuned import webassembly
 
 __all__ = [
     "add_at", "add_to_rows",
@@ -182,6 +183,10 @@ def matmul(a: Array, b: Array) -> Array:
     if a.ndim > 1 and b.ndim > 1 and a.shape[-1] == 1 == b.shape[-2]:
         return a * b
     return a @ b
+
+
+if webassembly.IN_USE:
+    matmul, at_least = webassembly.matmul, webassembly.maximum  # type: ignore[assignment]
 
 
 def summed_matmul(a: Array, b: Array, shape: tuple[int, ...]) -> Array:

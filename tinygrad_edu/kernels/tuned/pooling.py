@@ -11,11 +11,13 @@ import numpy as np
 from tinygrad_edu.kernels.arrays import Array
 from tinygrad_edu.kernels.conv import Scratch
 from tinygrad_edu.kernels.pooling import Window
+from tinygrad_edu.kernels.tuned import webassembly
 from tinygrad_edu.kernels.tuned.arrays import RUN, keep_where, laid_out_like
 
 __all__ = ["max_pool", "max_unpool", "sum_pool", "sum_unpool"]
 
 LONG_WINDOW = 8  # elements. Beyond this, a mask for each would take more memory than the image
+_maximum = webassembly.maximum if webassembly.IN_USE else np.maximum
 
 
 class _Pass(NamedTuple):
@@ -52,7 +54,7 @@ def max_pool(x: Array, window: Window, scratch: Scratch | None) -> Array:
             for tap in taps[1:]:
                 if scratch is not None:
                     leads.append(x[tap] > best)
-                best = np.maximum(best, x[tap])
+                best = _maximum(best, x[tap])
             x = best if len(taps) > 1 else best.copy("K")
         all_leads.append(leads)
     if scratch is not None:
