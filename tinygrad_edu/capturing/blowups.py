@@ -6,19 +6,20 @@ import contextvars
 import copy
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.autograd.support.failures import find_blowup, quietly
+from tinygrad_edu.autograd.support.failures import NUMPY_OBJECTS, asks_for_infinity, find_blowup, quietly
 from tinygrad_edu.autograd.support.source import describe, user_source
 from tinygrad_edu.capturing.tape import Variable
 from tinygrad_edu.mistakes.nonfinite import explain_blowup
 from tinygrad_edu.mistakes.warning import already_warned, warn_once
 
 # The lines of the running program at which NumPy has objected, each with the values that it was given.
-_objections = contextvars.ContextVar[dict[Any, list[Array]]]("objections")
+_objections = contextvars.ContextVar[Any]("objections")
 
 
 def _note(*error: object) -> None:
@@ -27,7 +28,25 @@ def _note(*error: object) -> None:
         frame = frame.f_back
     _objections.set(noted := _objections.get({}))
     if (line := frame.f_globals["__lines__"].get(frame.f_lineno)) and line not in noted:
-        noted[line] = [frame.f_locals.get(x.name) if isinstance(x, Variable) else x for x in line.arguments]
+        noted[line] = _values(line.arguments, frame)
+
+
+def _values(variables: Any, frame: Any) -> list[Array]:
+    return [frame.f_locals.get(x.name) if isinstance(x, Variable) else x for x in variables]
+
+
+class _Suspects:
+    """The objections that NumPy would have made, where it makes none. The program keeps all its values there."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def items(self) -> Iterator[tuple[Any, list[Array]]]:
+        for line in self._frame.f_globals["__lines__"].values():
+            if line.kind in ("forward", "backward") and not asks_for_infinity(line.function):
+                results = [x for x in _values(line.results, self._frame) if x is not None]
+                if not all(np.isfinite(np.asarray(x)).all() for x in results):
+                    yield line, _values(line.arguments, self._frame)
 
 
 def _watching() -> contextvars.Context:
@@ -42,6 +61,8 @@ watching = _watching().copy  # a program runs in one of these
 
 def check_loss(loss: Array) -> None:
     """Before a backward pass: if the loss is not finite, warn at the line that began it."""
+    if not NUMPY_OBJECTS:
+        _objections.set(_Suspects(sys._getframe(1)))
     if math.isfinite(loss.item() if loss.size == 1 else loss.sum()) or np.isfinite(loss).all():
         return
     call = user_source()
@@ -63,8 +84,9 @@ def check_loss(loss: Array) -> None:
 
 def check_gradients(context: contextvars.Context, gradients: list[Array]) -> None:
     """After a replay in which NumPy objected: if a gradient is not finite, warn at the derivative behind it."""
-    lines = [line for line in context.get(_objections, {}) if line.kind == "backward"]
-    if lines and not all(np.isfinite(gradient).all() for gradient in gradients):
+    if all(np.isfinite(gradient).all() for gradient in gradients):
+        return
+    if lines := [line for line, _ in context.get(_objections, {}).items() if line.kind == "backward"]:
         warn_once(
             f"The derivative of {type(lines[0].function).__name__} at {describe(lines[0].source)} is infinite "
             "or NaN, and that reached a gradient. Run the step without capture to see for which values.",

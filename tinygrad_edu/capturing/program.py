@@ -16,6 +16,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.op import Op, Value, tick
 from tinygrad_edu.autograd.support import own_ops
+from tinygrad_edu.autograd.support.failures import NUMPY_OBJECTS
 from tinygrad_edu.autograd.support.source import Source, line_text
 from tinygrad_edu.capturing.blowups import check_loss
 from tinygrad_edu.capturing.tape import Line, Tape, Variable, refuse
@@ -64,7 +65,11 @@ class Program:
         self.parameters = [x for x in tape.inputs if x in first or x in last_use]
         expiring = collections.defaultdict(list)
         for variable, line in last_use.items():
-            if getattr(variable.array, "nbytes", 0) >= _LARGE and variable not in tape.inputs:
+            if (
+                getattr(variable.array, "nbytes", 0) >= _LARGE
+                and variable not in tape.inputs
+                and NUMPY_OBJECTS
+            ):
                 expiring[line].append(variable)
 
         text = [f"def {_identifier(name)}({', '.join(map(self._spell, self.parameters))}):"]

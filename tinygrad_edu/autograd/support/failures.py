@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Sequence
+import math
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +26,35 @@ def _numpy_context(reaction: Any) -> contextvars.Context:
 # `quietly().run(f, x)` is `with np.errstate(all="ignore"): f(x)`, at a tenth of the cost and with nothing for a
 # debugger to step through. Under `noting`, making an infinity or NaN adds a second variable to the context.
 quietly = _numpy_context("ignore").copy
-noting = _numpy_context("call").copy
+noting: Callable[[], Any] = _numpy_context("call").copy
 ((_numpy_errors, _note_errors),) = noting().items()
+
+NUMPY_OBJECTS = sys.platform != "emscripten"  # WebAssembly has no floating-point exceptions
+
+
+class _Looking(list[None]):
+    """`noting()` where NumPy never objects: it looks at the result, and grows as that context would."""
+
+    def run(self, forward: Any, *arrays: Any) -> Any:
+        out = quietly().run(forward, *arrays)
+        if not _surely_finite(out) and not asks_for_infinity(forward.__self__):
+            self += None, None
+        return out
+
+
+def _surely_finite(out: Any) -> bool:
+    if type(out) is not np.ndarray:
+        return math.isfinite(out)
+    return out.dtype.kind != "f" or math.isfinite(np.add.reduce(out, None))
+
+
+def asks_for_infinity(op: Any) -> bool:
+    """Whether an op was set up with one, as a mask or a padding may be. Copying that in is no cause for objection."""
+    return any(isinstance(value, float) and not math.isfinite(value) for value in vars(op).values())
+
+
+if not NUMPY_OBJECTS:
+    noting = _Looking
 
 
 def noting_within(context: contextvars.Context) -> contextvars.Context:
@@ -35,8 +64,8 @@ def noting_within(context: contextvars.Context) -> contextvars.Context:
 
 
 def has_objected(context: contextvars.Context) -> bool:
-    """Whether NumPy has made an infinity or NaN in such a context."""
-    return _objected in context
+    """Whether NumPy has made an infinity or NaN in such a context, or would not say."""
+    return _objected in context or not NUMPY_OBJECTS
 
 
 class Blowup(NamedTuple):
