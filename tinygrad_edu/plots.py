@@ -21,6 +21,8 @@ Figure: TypeAlias = Any  # matplotlib is an extra, so its types cannot be named 
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure, in the format that the file's ending names."""
+    if not figure:  # in a browser that could not fetch matplotlib, which has said so
+        return
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:] or "png")
 

@@ -32,6 +32,9 @@ def _parser() -> argparse.ArgumentParser:
         "--add", type=Path, metavar="SOURCES", help="a folder of your own notebooks and exercises"
     )
     parser.add_argument(
+        "--weeks", type=int, nargs="+", default=[], metavar="N", help="just these weeks of the course"
+    )
+    parser.add_argument(
         "--serve", action="store_true", help="show the site on this computer only, building it if need be"
     )
     parser.add_argument(
@@ -46,8 +49,8 @@ def main(argv: Sequence[str]) -> int:
     folder = options.folder
     if not 0 <= options.port <= 65535:
         raise InputError(f"--port must be from 0 to 65535, not {options.port}.")
-    if options.add or not (options.serve and (folder / RECORD).is_file()):
-        build(folder, options.add)
+    if options.add or options.weeks or not (options.serve and (folder / RECORD).is_file()):
+        build(folder, options.add, options.weeks)
     if not options.serve:
         print(f"Publish that folder as it is. To see it first: python -m tinygrad_edu site {folder} --serve")
         return 0
@@ -59,12 +62,12 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def build(folder: Path, added: Path | None = None) -> None:
+def build(folder: Path, added: Path | None = None, weeks: Sequence[int] = ()) -> None:
     """Write the site. `folder` is not touched until all of it has been built."""
     _check_folder(folder, added)
     with TemporaryDirectory() as scratch:
         course, workshop, site = (Path(scratch, name) for name in ("course", "workshop", "site"))
-        notebooks.write_contents(course, added)
+        notebooks.write_contents(course, added, weeks)
         notebooks.require_jupyterlite()
         print("Fetching Python for the browser, and the editor...", flush=True)
         runtime.fetch_from_npm(workshop)

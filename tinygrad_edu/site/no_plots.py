@@ -26,6 +26,9 @@ class Blank:
     def __exit__(self, *exception: object) -> None:
         pass
 
+    def __bool__(self) -> bool:
+        return False
+
     def __iter__(self) -> Iterator[Blank]:
         yield self  # as in `line, = plt.plot(x)`
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from tinygrad_edu.autograd.support.source import is_library_file
 from tinygrad_edu.compat.aliases import use_as_torch
+from tinygrad_edu.compat.libraries import explain_failure
 from tinygrad_edu.site.last_pass import Passes
 from tinygrad_edu.site.no_plots import BlankLoader
 
@@ -72,6 +73,7 @@ def _last_line(frames: traceback.StackSummary) -> int | None:
 
 
 def _send_error(error: BaseException, send: Send) -> None:
+    explain_failure(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if not frame.filename.startswith(os.path.dirname(__file__))
