@@ -5,8 +5,11 @@ It asks with a query, each of them answers with a key, and it takes their values
 
     attention = softmax(query @ key.T / sqrt(size)) @ value
 
-Several heads do so side by side. A block is attention, where positions talk to each other, and then a small
-network, where each works alone on what it heard. (Vaswani and others, 2017; Radford and others, 2019.)
+Several heads do so side by side. Each takes a little off the score for distance, some heads more than others, which
+spares a small model a long search for the neighbours (ALiBi: Press, Smith and Lewis, 2022).
+
+A block is attention, where positions talk to each other, and then a small network, where each works alone on what
+it heard. (Vaswani and others, 2017; Radford and others, 2019.)
 """
 
 from __future__ import annotations
@@ -22,7 +25,7 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import History, Run, one_cycle, option
 from tinygrad_edu.training.options import with_defaults
 from tinygrad_edu.training.record import read_run
-from tinygrad_edu.training.text import TextTask, characters
+from tinygrad_edu.training.text import TextTask
 from tinygrad_edu.zoo import language
 from tinygrad_edu.zoo.language import LanguageModel, next_character_loss
 
@@ -47,8 +50,10 @@ class SelfAttention(nn.Module):
         query, key = self.by_head(self.query(x)), self.by_head(self.key(x))
         steps, size = query.shape[-2:]
         scores = query / math.sqrt(size) @ key.transpose(-2, -1)
-        no_future = te.full((steps, steps), -math.inf).triu(1)  # after softmax, a weight of 0
-        return (scores + no_future).softmax(-1)
+        distance = te.arange(steps)[:, None] - te.arange(steps)
+        slope = 3.0 ** -te.arange(self.heads)[:, None, None]
+        bias = (-slope * distance).masked_fill(distance < 0, -math.inf)  # the future gets a weight of 0
+        return (scores + bias).softmax(-1)
 
     def forward(self, x: Tensor) -> Tensor:
         gathered = self.weights(x) @ self.by_head(self.value(x))
@@ -141,16 +146,17 @@ class Settings(language.TextSettings):
     heads: int = option(4, "heads of attention in each block", at_least=1)
     layers: int = option(3, "blocks", at_least=1, at_most=96)
     epochs: int | None = option(
-        None, "passes (default: enough for 3 million characters, at most 30)", at_least=1
+        None, "passes (default: enough for 3 million positions, padding included, at most 30)", at_least=1
     )
-    lr: float = option(0.01, "the peak learning rate", above=0)
-    weight_decay: float = option(0.1, "AdamW's pull of the weights towards 0", at_least=0)
+    lr: float = option(0.007, "the peak learning rate", above=0)
+    weight_decay: float = option(0.2, "AdamW's pull of the weights towards 0", at_least=0)
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train the transformer, print a sample, draw its attention, and return its loss on held-out text."""
     task = settings.read(run)
-    epochs = min(max(round(3e6 / characters(task.training)), 1), 30)
+    task.cut_at_random()
+    epochs = min(max(round(3e6 / task.training.arrays[0].size), 1), 30)
     recipe = with_defaults(settings, epochs=epochs, batch_size=task.batch_size)
     model = _build(task.alphabet, recipe)
     run.note(settings=recipe)

@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.data.splits import split_indices
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.random import randint
 from tinygrad_edu.training.batches import Batches
 
 MAX_BYTES = 50 * 2**20
@@ -68,6 +69,21 @@ class TextTask:
         self.training = Batches(training, batch_size=batch_size, shuffle=True, prepare=_shifted)
         self.validation = Batches(validation, batch_size=batch_size, prepare=_shifted)
         self.test = Batches(test, batch_size=batch_size, prepare=_shifted)
+
+    def cut_at_random(self) -> None:
+        """Cut running text at new places in each epoch, so that no character is always at one place in its row."""
+        rows = self.training.arrays[0]
+        if self.by_line or len(rows) < 2:
+            return
+        context, text = rows.shape[1] - 1, np.concatenate([rows[0, :1], rows[:, 1:].ravel()])
+        windows = np.lib.stride_tricks.sliding_window_view(text[text != PADDING], context + 1)
+
+        def cut(_: Array, numbers: Array) -> tuple[Array, Array]:
+            starts = numbers * context + randint(context, numbers.shape).numpy()
+            return _shifted(windows[starts % len(windows)])
+
+        numbers = np.arange(len(rows))
+        self.training = Batches(rows, numbers, batch_size=self.batch_size, shuffle=True, prepare=cut)
 
     def example(self) -> str:
         """The longest of the first few validation rows, as text."""
