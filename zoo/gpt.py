@@ -25,7 +25,7 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import History, Run, one_cycle, option
 from tinygrad_edu.training.options import with_defaults
 from tinygrad_edu.training.record import read_run
-from tinygrad_edu.training.text import TextTask
+from tinygrad_edu.training.text import TextTask, characters
 from tinygrad_edu.zoo import language
 from tinygrad_edu.zoo.language import LanguageModel, next_character_loss
 
@@ -146,7 +146,9 @@ class Settings(language.TextSettings):
     heads: int = option(4, "heads of attention in each block", at_least=1)
     layers: int = option(3, "blocks", at_least=1, at_most=96)
     epochs: int | None = option(
-        None, "passes (default: enough for 3 million positions, padding included, at most 30)", at_least=1
+        None,
+        "passes (default: enough for 3 million characters, or 2 million of lines; at most 30)",
+        at_least=1,
     )
     lr: float = option(0.007, "the peak learning rate", above=0)
     weight_decay: float = option(0.2, "AdamW's pull of the weights towards 0", at_least=0)
@@ -156,7 +158,7 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train the transformer, print a sample, draw its attention, and return its loss on held-out text."""
     task = settings.read(run)
     task.cut_at_random()
-    epochs = min(max(round(3e6 / task.training.arrays[0].size), 1), 30)
+    epochs = min(max(round((2e6 if task.by_line else 3e6) / characters(task.training)), 1), 30)
     recipe = with_defaults(settings, epochs=epochs, batch_size=task.batch_size)
     model = _build(task.alphabet, recipe)
     run.note(settings=recipe)

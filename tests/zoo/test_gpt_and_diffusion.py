@@ -14,8 +14,12 @@ from tinygrad_edu.zoo import GPT, Diffusion, diffusion, gpt, language
 def test_attention_is_the_librarys_with_a_bias_for_distance():
     layer, x = gpt.SelfAttention(8, heads=2), te.randn(3, 5, 8)
     heads = [layer.by_head(part(x)) for part in (layer.query, layer.key, layer.value)]
-    bias = [[[(j - i) / 3**head if j <= i else -np.inf for j in range(5)] for i in range(5)] for head in (0, 1)]
-    expected = layer.output(F.scaled_dot_product_attention(*heads, te.tensor(bias)).transpose(1, 2).flatten(2))
+    bias = [
+        [[(j - i) / 3**head if j <= i else -np.inf for j in range(5)] for i in range(5)] for head in (0, 1)
+    ]
+    expected = layer.output(
+        F.scaled_dot_product_attention(*heads, te.tensor(bias)).transpose(1, 2).flatten(2)
+    )
     assert te.allclose(layer(x), expected, atol=1e-6)
 
 
@@ -43,7 +47,11 @@ def test_random_cuts_stay_within_the_training_text():
     task = TextTask(text, context=7)
     task.cut_at_random()
     first, second = (te.cat([following for _, following in task.training]) for _ in range(2))
-    assert (first.diff() == 1).all() and first.max() <= 340 and set(first[:, 0].tolist()) != set(second[:, 0].tolist())
+    assert (
+        (first.diff() == 1).all()
+        and first.max() <= 340
+        and set(first[:, 0].tolist()) != set(second[:, 0].tolist())
+    )
 
 
 def test_indentation_is_kept():
