@@ -7,6 +7,7 @@ docs/pm25.md explains the files and each step.
 
 from __future__ import annotations
 
+import math
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,10 +23,13 @@ from tinygrad_edu.training import Run, metrics, option
 from tinygrad_edu.training.display import printable, show
 from tinygrad_edu.training.explain import linear_shap, rank_features
 from tinygrad_edu.training.options import add_options, make_settings
+from tinygrad_edu.training.recipe import safe_rate
 from tinygrad_edu.training.search import grid_search
 from tinygrad_edu.zoo.linear import LinearRegression
 
-GRID = {"rate": (0.001, 0.003, 0.01), "l2": (0.0, 1.0, 10.0, 100.0)}
+GRID = {"pace": (0.3, 1.0, 3.0), "l2": (0.0, 1.0, 10.0, 100.0)}  # the rate is `pace` times one that is safe
+SPIKES = {"factor": (3, 6, math.inf)}  # how far above its 95th percentile PM2.5 must be to count as a spike
+BASELINES = {"test_rmse": "persistence_rmse", "submission_rmse": "submission_persistence_rmse"}
 EPOCHS = 500
 MIN_WINDOWS = 25
 
@@ -82,26 +86,47 @@ class Cleaner:
         return X
 
 
-def descend(X: Floats, y: Floats, rate: float, l2: float) -> LinearRegression:
-    """Train by autograd, on features that are scaled but not decorrelated, so the rate matters."""
-    model = LinearRegression(X.shape[1], l2, decorrelate=False)
-    optimizer = optim.Momentum(model.parameters(), lr=rate, momentum=0.97)
+def descend(X: Floats, y: Floats, pace: float, l2: float, run: Run | None = None) -> LinearRegression:
+    """Train by autograd. Neighbouring hours are much alike, so the valley is narrow and the rate matters."""
+    model = LinearRegression(X.shape[1], l2)
+    if run:
+        run.keep(model)
+    optimizer = optim.Momentum(model.parameters(), lr=pace * safe_rate(X, 2, l2), momentum=0.97)
     return model.fit(X, y, optimizer, epochs=EPOCHS)
 
 
-def validation_rmse(X: Floats, y: Floats, X_later: Floats, y_later: Floats, rate: float, l2: float) -> float:
+def validation_rmse(X: Floats, y: Floats, X_later: Floats, y_later: Floats, pace: float, l2: float) -> float:
     """How well one choice of settings forecasts hours that it was not trained on."""
-    return metrics.rmse(y_later, descend(X, y, rate, l2).predict(X_later))
+    return metrics.rmse(y_later, descend(X, y, pace, l2).predict(X_later))
 
 
-def search_and_train(X: Floats, y: Floats, iqr: bool) -> tuple[Cleaner, LinearRegression, dict[str, float]]:
-    """Choose the settings on the last fifth of these windows, then train on them all."""
+def without_spikes(X: Floats, y: Floats, names: list[str], factor: float) -> tuple[Floats, Floats]:
+    """The windows with no spike in PM2.5. Squared, a few wild readings would outweigh all the other hours."""
+    readings = np.column_stack([X[:, [name.startswith(f"{TARGET}[") for name in names]], y])
+    calm = ~(readings > factor * max(np.percentile(y, 95), 1)).any(axis=1)
+    return (X[calm], y[calm]) if calm.sum() > len(y) / 2 else (X, y)
+
+
+def spike_error(X: Floats, y: Floats, names: list[str], factor: float) -> float:
+    """The validation error after training without spikes. It is absolute, as these hours may have some too."""
+    X_early, X_later, y_early, y_later = chronological_split(X, y)
+    X_early, y_early = without_spikes(X_early, y_early, names, factor)
+    clean = Cleaner(X_early, iqr=False)
+    model = LinearRegression(len(names), l2=1).fit_closed_form(clean(X_early), y_early)
+    return metrics.mae(y_later, model.predict(clean(X_later)))
+
+
+def search(X: Floats, y: Floats, names: list[str], iqr: bool) -> tuple[Floats, Floats, dict[str, float]]:
+    """The windows to train on, and the settings, both chosen on the last fifth of these windows."""
+    factor, windows = grid_search(spike_error, SPIKES, X, y, names).best["factor"], len(y)
+    X, y = without_spikes(X, y, names, factor)
+    if len(y) < windows:
+        print(f"left out {windows - len(y)} training window(s) with a spike in {TARGET}", file=sys.stderr)
     X_early, X_later, y_early, y_later = chronological_split(X, y)
     clean = Cleaner(X_early, iqr)
-    search = grid_search(validation_rmse, GRID, clean(X_early), y_early, clean(X_later), y_later)
-    print(f"chose {search.best}, with a validation RMSE of {search.score:.3f}", file=sys.stderr)
-    clean = Cleaner(X, iqr)
-    return clean, descend(clean(X), y, **search.best), search.best
+    found = grid_search(validation_rmse, GRID, clean(X_early), y_early, clean(X_later), y_later)
+    print(f"chose {found.best}, with a validation RMSE of {found.score:.3f}", file=sys.stderr)
+    return X, y, found.best
 
 
 # ---- Compare, rank and plot
@@ -110,9 +135,12 @@ def search_and_train(X: Floats, y: Floats, iqr: bool) -> tuple[Cleaner, LinearRe
 def evaluate(X: Floats, y: Floats, names: list[str], iqr: bool, run: Run) -> dict[str, float]:
     """Train on the first 80% of the windows, and score the rest."""
     X_train, X_test, y_train, y_test = chronological_split(X, y)
-    clean, model, chosen = search_and_train(X_train, y_train, iqr)
+    X_train, y_train, chosen = search(X_train, y_train, names, iqr)
+    clean = Cleaner(X_train, iqr)
     this_hour = MedianFiller().fit(X_train).transform(X_test)[:, names.index(f"{TARGET}[t-1]")]
     X_train, X_test = clean(X_train), clean(X_test)
+    run.note(features=names, cleaning={type(step).__name__: vars(step) for step in clean.steps})
+    model = descend(X_train, y_train, chosen["pace"], chosen["l2"], run)
     exact = LinearRegression(len(names), chosen["l2"]).fit_closed_form(X_train, y_train)
     predicted = model.predict(X_test)
 
@@ -123,7 +151,6 @@ def evaluate(X: Floats, y: Floats, names: list[str], iqr: bool, run: Run) -> dic
     for name, weight in ranking[:10]:
         print(f"{printable(name):20}{weight:8.2f}{mean_share[name]:14.2f}")
 
-    run.keep(model)
     run.note(chosen=chosen, train_windows=len(y_train), test_windows=len(y_test), ranking=ranking)
     run.plot("loss", plots.loss_curve, model.history)
     run.plot("predicted", plots.predicted_against_true, y_test, predicted, TARGET)
@@ -146,14 +173,19 @@ def homework(train_file: Path, settings: Settings, run: Run) -> dict[str, float]
 
     scores = evaluate(*examples(series, hours, items, settings.window), settings.iqr, run)
     if test:  # a model of its own, for the test file's window length and trained on every hour
-        X, y, _ = examples(series, hours, items, window=test.values.shape[2])
-        clean, model, chosen = search_and_train(X, y, settings.iqr)
+        X, y, names = examples(series, hours, items, window=test.values.shape[2])
+        X, y, chosen = search(X, y, names, settings.iqr)
+        clean = Cleaner(X, settings.iqr)
+        model = descend(clean(X), y, chosen["pace"], chosen["l2"])
         windows = test.values[:, [test.items.index(item) for item in items]]
-        forecast = np.maximum(model.predict(clean(fill_from_neighbours(windows))), 0)  # never below no dust
+        X_new = fill_from_neighbours(windows)
+        forecast = np.maximum(model.predict(clean(X_new)), 0)  # never below no dust
         write_submission(run.folder / "submission.csv", test.keys, forecast)
         run.note(submission={"window": windows.shape[2], **chosen})
         if answers is not None:
             scores["submission_rmse"] = metrics.rmse(answers, forecast)
+            this_hour = MedianFiller().fit(X).transform(X_new)[:, names.index(f"{TARGET}[t-1]")]
+            scores["submission_persistence_rmse"] = metrics.rmse(answers, this_hour)
     return scores
 
 
@@ -171,6 +203,9 @@ def main(argv: list[str]) -> None:
         run.finish(scores := homework(given.train, settings, run))
     for name, value in scores.items():
         print(f"{name.replace('_', ' ')}: {show(value)}")
+    for name, baseline in BASELINES.items():
+        if name in scores and scores[name] >= scores[baseline]:
+            print(f"In {name} the model does not beat its baseline: next hour = this hour.", file=sys.stderr)
     print(printable(f"saved in {run.folder}"))
 
 

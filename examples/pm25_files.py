@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from datetime import datetime
 from pathlib import Path
@@ -11,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygrad_edu.data.cells import MISSING_NUMBER, decimal_mark, number, tidy
+from tinygrad_edu.data.cells import MISSING_NUMBER, number, tidy
 from tinygrad_edu.data.checks import Floats, Indices
+from tinygrad_edu.data.columns import decimal_mark
 from tinygrad_edu.data.sheet import Row, Sheet, first_full_row
 from tinygrad_edu.data.table import find_column, read_table
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.files import write_text
+from tinygrad_edu.training.display import as_csv
 
 TARGET = "PM2.5"
 FLAGGED = re.compile(r"[-+\d.,]* ?[#*xa]")  # the agency marked the reading as invalid
@@ -83,7 +83,8 @@ def read_answers(path: Path, ids: list[str]) -> Floats:
     table = read_table(path, text=["id"])
     if table[find_column(table, "value")].dtype == object:
         raise InputError(f"The value column of {path} holds text. It needs the true readings.")
-    answers = dict(zip(table[find_column(table, "id")], table[find_column(table, "value")], strict=True))
+    keys = [tidy(key or "") for key in table[find_column(table, "id")]]
+    answers = dict(zip(keys, table[find_column(table, "value")], strict=True))
     values = np.array([answers.get(tidy(key), np.nan) for key in ids])
     if np.isnan(values).any():
         raise InputError(f"{path} has no value for {ids[np.isnan(values).argmax()]!r}. Add it.")
@@ -92,33 +93,30 @@ def read_answers(path: Path, ids: list[str]) -> Floats:
 
 def write_submission(path: Path, ids: list[str], values: Floats) -> None:
     """Write `id,value` rows. An id that a spreadsheet would run as a formula is marked as text."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["id", "value"])
-    for key, value in zip(ids, values, strict=True):
-        writer.writerow(["'" + key if key[0] in "=+-@" else key, f"{value:.4f}"])
-    write_text(path, text.getvalue())
+    write_text(path, as_csv({"id": ids, "value": values.round(4)}))
 
 
 def _find_header(rows: list[Row]) -> tuple[Row, int]:
-    """A header names no item, but a first row of data names one that comes round again."""
+    """Most words in a row of data come round again in their columns. A header's do not, and its hours count up."""
     position = first_full_row(rows)
-    row = rows[position]
-    words = {tidy(cell) for cell in row if re.match(r"\s*[A-Za-z]", cell)}
-    below = {tidy(cell) for other in rows[position + 1 :] for cell in other}
-    if words & below:
+    row = [tidy(cell) for cell in rows[position]]
+    below = {(index, tidy(cell)) for other in rows[position + 1 :] for index, cell in enumerate(other)}
+    words = [(index, cell) for index, cell in enumerate(row) if re.match(r"(?!n[ra]$)[a-z]", cell)]
+    hours = [int(match[1]) for match in map(HOUR.fullmatch, row) if match]
+    counts_up = len(hours) > 5 and set(np.diff(hours)) == {1}
+    if words and not counts_up and sum(word in below for word in words) >= len(words) / 2:
         return [f"column {index}" for index in range(len(row))], position
-    return row, position + 1
+    return rows[position], position + 1
 
 
 def _layout(sheet: Sheet, columns: list[list[str]]) -> tuple[int, int, list[int]]:
     """Which columns hold the date or id, the item, and the hours in order."""
-    counts = [[tidy(cell) for cell in column[:100]].count(tidy(TARGET)) for column in columns]
-    if not any(counts):
+    has_target = [tidy(TARGET) in map(tidy, set(column)) for column in columns]
+    if not any(has_target):
         raise InputError(
             f"{sheet.path} has no {TARGET} rows. Each row needs a date or id, an item, then hours."
         )
-    item = counts.index(max(counts))
+    item = has_target.index(True)
     numbered = sorted((int(m[1]), i) for i, name in enumerate(sheet.header) if (m := HOUR.fullmatch(name)))
     if any(step != 1 for step in np.diff([hour for hour, _ in numbered])):
         raise sheet.error(sheet.header_line, "the hours do not count up by one. Is a column missing?")

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-from tqdm import tqdm
 
 import tinygrad_edu
-from tinygrad_edu import plots
+from tinygrad_edu import Tensor, plots
 from tinygrad_edu.data import as_matrix, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats, Indices
 from tinygrad_edu.data.distances import squared_distances, squared_lengths
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.progress import progress_bar
 from tinygrad_edu.training import Run, metrics, option, tabular
+from tinygrad_edu.training.record import read_run
+from tinygrad_edu.training.table_model import Options, TableModel, beside
 
 BLOCK = 50_000  # distances worked out at a time, so that they stay in the processor's cache
 SAMPLE = 5000  # rows for the silhouette, whose cost grows with their square, and for the plot
@@ -61,12 +64,17 @@ class KMeans:
         settled = self.tolerance * lengths.mean() / X.shape[1]
 
         self.inertia_ = math.inf
-        for _ in tqdm(range(self.restarts), unit="restart", disable=not progress):
-            path, labels = _lloyd(X, _spread_out(X, lengths, self.clusters, rng), self.iterations, settled)
+        for _ in progress_bar(range(self.restarts), unit="restart", shown=progress):
+            path = [_spread_out(X, lengths, self.clusters, rng)]
+            try:
+                labels = _lloyd(X, path, self.iterations, settled)
+            finally:
+                if self.inertia_ == math.inf:  # so that even an interrupt in the first run leaves centres
+                    self.cluster_centers_ = path[-1] + mean
             inertia = float(_errors(X, path[-1], labels).sum())
             if inertia < self.inertia_:
-                self.inertia_, self.path_ = inertia, path + mean
-        self.cluster_centers_ = self.path_[-1]
+                self.inertia_, self.path_ = inertia, np.array(path) + mean
+                self.cluster_centers_, self.labels_ = self.path_[-1], labels
         self.labels_ = self.predict(given)
         return self
 
@@ -77,10 +85,21 @@ class KMeans:
     def predict_proba(self, X: Data) -> Floats:
         """Soft memberships, taking each cluster as a round Gaussian with the training data's spread."""
         points, centres = self._centred(X)
+        if self.inertia_ == math.inf:
+            raise InputError("Training stopped before the clusters' spread was measured. Use predict.")
         variance = max(self.inertia_ / len(self.labels_) / points.shape[1], 1e-100)
         closeness = tinygrad_edu.from_numpy(squared_distances(points, centres) / (-2 * variance))
         probabilities: Floats = closeness.softmax(dim=1).numpy()
         return probabilities
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The best centres so far, and each training row's cluster."""
+        parts = {"centres": "cluster_centers_", "labels": "labels_"}
+        return {
+            key: tinygrad_edu.tensor(getattr(self, name))
+            for key, name in parts.items()
+            if hasattr(self, name)
+        }
 
     def _centred(self, X: Data) -> tuple[Floats, Floats]:
         if not hasattr(self, "cluster_centers_"):
@@ -104,10 +123,9 @@ def _spread_out(X: Floats, lengths: Floats, clusters: int, rng: np.random.Genera
     return X[chosen]
 
 
-def _lloyd(X: Floats, centres: Floats, iterations: int, settled: float) -> tuple[Floats, Indices]:
-    """One run: the centres at each iteration, and the final labels."""
-    path, clusters = [centres], len(centres)
-    labels = _nearest(X, centres)
+def _lloyd(X: Floats, path: list[Floats], iterations: int, settled: float) -> Indices:
+    """One run from the centres in `path`, to which it adds those of each iteration. Returns the labels."""
+    clusters, labels = len(path[0]), _nearest(X, path[0])
     sums = _sums(X, labels, clusters)
     for _ in range(iterations):
         sizes = np.bincount(labels, minlength=clusters)
@@ -121,7 +139,7 @@ def _lloyd(X: Floats, centres: Floats, iterations: int, settled: float) -> tuple
         if not len(moved) or np.sum((centres - path[-2]) ** 2) <= settled:
             break
         sums += _sums(X[moved], labels[moved], clusters) - _sums(X[moved], before[moved], clusters)
-    return np.array(path), labels
+    return labels
 
 
 def _nearest(X: Floats, centres: Floats, guess: Indices | None = None) -> Indices:
@@ -154,6 +172,9 @@ def _errors(X: Floats, centres: Floats, labels: Indices) -> Floats:
     return squared_lengths(offsets)
 
 
+# ---- The commands: `train kmeans` and `predict`
+
+
 @dataclass
 class Settings(tabular.TableSettings):
     """Without --data, it clusters all of the digits by their pixels."""
@@ -168,7 +189,7 @@ class Settings(tabular.TableSettings):
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Cluster every row. The target, if there is one, is used only to score the clusters."""
-    x, target = _from_file(settings, run) if tabular.has_file(settings) else _digits()
+    x, target = _from_file(settings, run) if settings.data else _digits()
     run.uses(x)
     classes = _classes(target)
     clusters = settings.clusters or (8 if classes is None else int(classes.max()) + 1)
@@ -177,8 +198,10 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     model = KMeans(
         clusters, restarts=settings.restarts, iterations=settings.iterations, tolerance=settings.tolerance
     )
-    labels = model.fit(x, progress=True).labels_
-    run.keep({"centres": tinygrad_edu.tensor(model.cluster_centers_), "labels": tinygrad_edu.tensor(labels)})
+    try:
+        labels = model.fit(x, progress=True).labels_
+    finally:
+        run.keep(model.state_dict() or None)
     run.note(rows=len(x), cluster_sizes=np.bincount(labels, minlength=clusters))
 
     sample = np.random.default_rng(run.seed).permutation(len(x))[:SAMPLE]
@@ -193,13 +216,35 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     return scores
 
 
+def load(folder: Path) -> TableModel:
+    """The centres of a run, behind the encoder and the scaler that they were found with."""
+    record, weights = read_run(folder)
+    model = KMeans(len(weights["centres"]))
+    model.cluster_centers_, model.inertia_ = (
+        weights["centres"].numpy(),
+        record["metrics"].get("inertia", math.inf),
+    )
+    if "labels" in weights:
+        model.labels_ = weights["labels"].numpy()
+    if record["settings"]["data"] is None:  # the digits' pixels are used as they are
+        names = datasets.digits().feature_names
+        record["features"] = {"names": names, "mean": [0.0] * len(names), "scale": [1.0] * len(names)}
+    return TableModel(model, record)
+
+
+def predict(model: TableModel, input: str | None, options: Options) -> dict[str, Any]:
+    """The table's rows, each with the number of its nearest centre."""
+    cells, rows = model.read(input, options.decimal)
+    return beside(cells, prediction=model.predict(rows))
+
+
 def _digits() -> tuple[Floats, Data]:
     digits = datasets.digits()
     return np.vstack([digits.x_train, digits.x_test]), np.hstack([digits.y_train, digits.y_test])
 
 
 def _from_file(settings: Settings, run: Run) -> tuple[Floats, Data]:
-    table, target = tabular.read(settings)
+    table, target = tabular.read(settings, run)
     rows = check_same_length(**table)
     if rows < max(tabular.MIN_ROWS, (settings.clusters or 0) + 1):
         raise InputError(

@@ -1,139 +1,166 @@
-"""Linear regression, by gradient descent or in closed form.
+"""Linear regression: the plane X w + b with the least squared error, by gradient descent or in closed form.
 
 model = LinearRegression(X.shape[1])
 optimizer = optim.SGD(model.parameters(), lr=0.1)
 model.fit(X, y, optimizer)
+
+One learning rate suits all the weights only if the columns are of like scale, so standardise them first:
+X = data.StandardScaler().fit_transform(X)
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 import tinygrad_edu
-from tinygrad_edu import Tensor, nn, optim, plots
+from tinygrad_edu import Tensor, optim, plots
 from tinygrad_edu.data import StandardScaler, as_matrix, as_vector, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats
-from tinygrad_edu.training import Run, metrics, option, tabular
-from tinygrad_edu.zoo.affine import AffineModel
+from tinygrad_edu.nn import functional as F
+from tinygrad_edu.training import Run, metrics, option, recipe, tabular
+from tinygrad_edu.training.descent import Descent
+from tinygrad_edu.training.record import read_run
+from tinygrad_edu.training.regression import Regression, least_squares, zero_layer
+from tinygrad_edu.training.table_model import Options, TableModel, beside
 
 
-class LinearRegression(AffineModel):
-    """Minimises |X w + b - y|^2 + l2 * |w|^2. `l2` is the `alpha` of scikit-learn's Ridge.
+class LinearRegression(Regression):
+    """Minimises mean((X w + b - y)^2) + l2 * |w|^2 / rows. `l2` is the `alpha` of scikit-learn's Ridge."""
 
-    `decorrelate=False` only rescales the columns, which shows how the optimizers cope with a narrow valley.
-    """
-
-    target_mean: Tensor
-    target_scale: Tensor
-    noise: Tensor  # the standard deviation of the training errors
-
-    def __init__(self, in_features: int, l2: float = 0.0, *, decorrelate: bool = True) -> None:
-        super().__init__(in_features, 1, l2, decorrelate)
-        for name, value in ("target_mean", 0.0), ("target_scale", 1.0), ("noise", 1.0):
-            self.register_buffer(name, tinygrad_edu.tensor(value, dtype=tinygrad_edu.float64))
+    def __init__(self, in_features: int, l2: float = 0.0, *, decorrelate: bool = False) -> None:
+        super().__init__(l2, decorrelate)
+        self.linear = zero_layer(in_features, 1)
+        for name in "target_mean", "noise":  # for predict_proba
+            self.register_buffer(name, tinygrad_edu.zeros((), dtype=tinygrad_edu.float64))
 
     def forward(self, x: Tensor) -> Tensor:
-        """One prediction for each row of `x`, in the target's units."""
-        return super().forward(x).squeeze(-1) * self.target_scale + self.target_mean
+        """One prediction for each row of `x`."""
+        scores: Tensor = self.linear(x.double())
+        return scores.squeeze(-1)
+
+    def loss(self, x: Tensor, y: Tensor, rows: int) -> Tensor:
+        """The mean error on these rows, plus the penalty shared out over all the `rows` of the data."""
+        return F.mse_loss(self(x), y) + self.l2 / rows * self.linear.weight.square().sum()
 
     def fit(
         self, X: Data, y: Data, optimizer: optim.Optimizer, epochs: int | None = None, **options: Any
     ) -> Self:
-        """Train until the weights settle, or for at most `epochs`. Other options go to `training.fit`."""
-        features, targets = self._standardise(X, y)
-        self._descend(
-            (features, targets), nn.MSELoss(), self.l2 / len(features), optimizer, epochs, **options
-        )
-        return self._measure_noise(features, targets)
+        """Descend for `epochs` passes over the data or, without them, until the gradient vanishes.
+
+        The options are `batch_size`, `progress` and `checkpoint`, as for `training.fit`.
+        """
+        X, y = as_matrix(X, columns=self.in_features), as_vector(y)
+        flat = 1e-8 * y.std() + 1e-12 * abs(y.mean())  # the gradient is in the target's units
+        with Descent(self, optimizer, X, y, epochs, **{"tolerance": flat, **options}) as descent:
+            for x, target in descent:
+                optimizer.zero_grad()
+                loss = self.loss(x, target, len(X))
+                descent.add(loss)
+                loss.backward()
+                optimizer.step()
+        return self._measure_noise(X, y)
 
     def fit_closed_form(self, X: Data, y: Data) -> Self:
-        """Solve the normal equations, w = pinv(X.T X + l2 I) X.T y, which is safe on collinear columns."""
-        features, targets = self._standardise(X, y)
-        basis = self.basis.numpy()  # the identity of the formula, in whitened coordinates, is basis.T basis
-        curvature = features.T @ features + self.l2 * basis.T @ basis
-        weight = np.linalg.pinv(curvature, rtol=1e-13, hermitian=True) @ (features.T @ targets)
-        bias = tinygrad_edu.zeros(1)  # both sides are centred
-        self.linear.load_state_dict({"weight": tinygrad_edu.from_numpy(weight.T), "bias": bias})
-        return self._measure_noise(features, targets)
+        """Solve the normal equations on centred data: w = pinv(X.T X + l2 I) X.T y."""
+        X, y = as_matrix(X, columns=self.in_features), as_vector(y)
+        check_same_length(X=X, y=y)
+        centre = StandardScaler().fit(X).mean
+        weight = least_squares(X - centre, y - y.mean(), self.l2)
+        bias = y.mean() - centre @ weight
+        self.linear.load_state_dict(
+            {"weight": tinygrad_edu.tensor(weight[None]), "bias": tinygrad_edu.tensor(bias[None])}
+        )
+        self.fitted = True
+        return self._measure_noise(X, y)
 
     def predict(self, X: Data) -> Floats:
         """One number for each row of `X`."""
-        return self._scores(X)
+        return self.scores(X)
 
     def predict_proba(self, X: Data, threshold: float | None = None) -> Floats:
         """The chances of a target below and above `threshold` (by default the mean), if errors are normal."""
         margin = self.predict(X) - (self.target_mean.item() if threshold is None else threshold)
-        spread = max(self.noise.item(), 1e-12 * self.target_scale.item()) * math.sqrt(2)
+        spread = max(self.noise.item(), 1e-100) * math.sqrt(2)
         above = (1 + tinygrad_edu.from_numpy(margin / spread).erf().numpy()) / 2
         return np.column_stack([1 - above, above])
 
     @property
     def coef_(self) -> Floats:
-        """The weight of each column, in the data's own units."""
-        weights: Floats = self._weights()[0][0] * self.target_scale.item()
-        return weights
+        """A copy of the layer's weight: one number for each column."""
+        return np.array(self.linear.weight.tolist()[0])
 
     @property
     def intercept_(self) -> float:
-        """The prediction when every column is 0."""
-        return float(self._weights()[1][0] * self.target_scale.item() + self.target_mean.item())
+        """The layer's bias: the prediction when every column is 0."""
+        return float(self.linear.state_dict()["bias"])
 
-    def _standardise(self, X: Data, y: Data) -> tuple[Floats, Floats]:
-        X, y = as_matrix(X, columns=self.in_features), as_vector(y)[:, None]
-        rows = check_same_length(X=X, y=y)
-        scaler = StandardScaler().fit(y)
-        self.target_mean.fill_(scaler.mean.item())
-        self.target_scale.fill_(scaler.scale.item())
-        return self._whiten(X, self.l2 / rows), scaler.transform(y)
-
-    def _measure_noise(self, features: Floats, targets: Floats) -> Self:
-        error = metrics.rmse(targets, self.linear(tinygrad_edu.from_numpy(features)))
-        self.noise.fill_(error * self.target_scale.item())
+    def _measure_noise(self, X: Floats, y: Floats) -> Self:
+        self.target_mean.fill_(y.mean())
+        self.noise.fill_(metrics.rmse(y, self.predict(X)))
         return self
+
+    target_mean: Tensor
+    noise: Tensor  # the standard deviation of the training errors
+
+
+# ---- The commands: `train linear` and `predict`
 
 
 @dataclass
-class Settings(tabular.DescentSettings):
+class Settings(recipe.DescentSettings):
     """Without --data, it predicts an iris's petal width from its other three measurements."""
 
-    l2: float = option(0.0, "the penalty on the weights of the standardised features", at_least=0)
-
-
-OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
-    "sgd": partial(optim.SGD, lr=0.3),
-    "momentum": partial(optim.Momentum, lr=0.3, nesterov=True),
-    "adam": partial(optim.Adam, lr=0.05),
-}
+    l2: float = option(0.0, "the penalty on the standardised features' weights", at_least=0, unless="search")
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
-    """Fit by descent, and compare with the closed form."""
+    """Standardise the columns, fit by descent, and compare with the closed form and with the mean."""
     task = tabular.prepare(settings, run, _petal_width(), classify=False)
-    width = task.x_train.shape[1]
-    l2 = tabular.choose_l2(_validation_error, task, run) if settings.search else settings.l2
-    model = LinearRegression(width, l2)
-    run.keep(model)
-    optimizer = settings.make_optimizer(model, OPTIMIZERS)
-    model.fit(task.x_train, task.y_train, optimizer, **settings.fit_options(run))
-    exact = LinearRegression(width, l2).fit_closed_form(task.x_train, task.y_train)
+    X, y = task.x_train, task.y_train
+    l2 = recipe.choose_l2(_validation_error, task, run) if settings.search else settings.l2
+    model = LinearRegression(X.shape[1], l2)
+    exact = LinearRegression(X.shape[1], l2).fit_closed_form(X, y)
+    # The second derivative of a squared error is 2. Adam's steps are in the target's units.
+    optimizer = recipe.make_optimizer(
+        model, X, settings, run, curvature=2, distance=math.hypot(y.mean(), y.std())
+    )
+    if not recipe.descend(model, optimizer, task, settings, run, otherwise="the closed form"):
+        model.load_state_dict(exact.state_dict())
 
     predicted = model.predict(task.x_test)
-    tabular.report_weights(model.coef_, model.intercept_, task, run)
+    recipe.report_weights(model.coef_, model.intercept_, task, run)
     run.plot("loss", plots.loss_curve, model.history)
     run.plot("predicted", plots.predicted_against_true, task.y_test, predicted, task.target)
-    return {
+    scores = {
         "test_rmse": metrics.rmse(task.y_test, predicted),
         "test_mae": metrics.mae(task.y_test, predicted),
         "test_r2": metrics.r2(task.y_test, predicted),
+        "baseline_rmse": metrics.rmse(task.y_test, np.full(len(predicted), y.mean())),
         "closed_form_rmse": metrics.rmse(task.y_test, exact.predict(task.x_test)),
         "closed_form_weight_gap": float(np.abs(model.coef_ - exact.coef_).max()),
     }
+    if scores["test_rmse"] > scores["baseline_rmse"]:
+        recipe.report_defeat("always predicting the training mean", settings)
+    return scores
+
+
+def load(folder: Path) -> TableModel:
+    """The model of a run, behind the encoder and the scaler that it was trained with."""
+    record, weights = read_run(folder)
+    model = LinearRegression(len(record["features"]["names"]))
+    model.load_state_dict(weights)
+    return TableModel(model, record)
+
+
+def predict(model: TableModel, input: str | None, options: Options) -> dict[str, Any]:
+    """The table's rows, each with its prediction."""
+    cells, rows = model.read(input, options.decimal)
+    return beside(cells, prediction=model.predict(rows))
 
 
 def _validation_error(x: Floats, x_held: Floats, y: Floats, y_held: Floats, l2: float) -> float:

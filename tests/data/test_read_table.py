@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tinygrad_edu.data import TableEncoder, read_table
-from tinygrad_edu.data.encoder import row_numbers
 from tinygrad_edu.errors import InputError
 
 CLEAN = """city,size,rooms,price
@@ -15,7 +14,7 @@ Oslo,71.25,1,980
 Zürich,64,2,1500
 """
 EXPECTED = {
-    "city": ["oslo", "zürich", "oslo", None, "zürich"],
+    "city": ["Oslo", "Zürich", "Oslo", None, "Zürich"],
     "size": [50.5, np.nan, 71.25, 80, 64],
     "rooms": [2, 3, 1, 4, 2],
     "price": [1200.5, 2400, 980, 3100.25, 1500],
@@ -41,7 +40,7 @@ SAVED_AS = {
     "bars": CLEAN.replace(",", "|"),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": re.sub(r"([^,\n]+)", r'"\1"', CLEAN),
-    "case and accents": CLEAN.replace("Oslo", "OSLO", 1).replace("ü", "u\u0308", 1),
+    "case and accents": CLEAN.replace("Oslo,71", "OSLO,71").replace("ü", "u\u0308", 1),
     "empty rows": "\n" + CLEAN.replace("980\n", "980\n\n  \n,,,\n"),
     "title": "Houses, 2024\n\n" + CLEAN,
     "padded title": "Houses,,,\nExported,today,,\n" + CLEAN,
@@ -82,7 +81,7 @@ def test_another_encoding_gives_the_same_features(read):
         (CLEAN.replace("71.25", "71_25"), "line 4: '71_25'"),
         (CLEAN.replace("71.25", '"71,25"'), "line 4: '71,25'"),
         (CLEAN.replace("980", "9 k"), "line 4: '9 k'"),
-        ("a,b\n" + "x,trace\n" * 9 + "x,1\nx,2\n", "line 2: 'trace'"),
+        ("a,b\n" + "x,trace\n" * 9 + "x,1.5\nx,2\n", "line 2: 'trace'"),
         (CLEAN.replace("980", "9,80"), "line 4: the row has 5"),
         (CLEAN[:-8], "line 6: the row has 2"),
         (CLEAN.replace("Oslo", '"Oslo', 1), "line 2: .*quote"),
@@ -92,6 +91,7 @@ def test_another_encoding_gives_the_same_features(read):
         (CLEAN + "Summe,,12,9180.75\n", "line 7: .*sums up"),
         (CLEAN.split("\n", 1)[1], "line 1: this is data"),
         (CLEAN.replace("rooms", "size"), "2 columns are named 'size'"),
+        ('a,b\n"1,2",1.125\n"2,3",1.250\n', "line 2: '1.125' may be"),
         ("a;b\n1.234;5\n987;6\n", "line 2: '1.234' may be"),
         ('a,b\n"1,234",5\n987,6\n', "line 2: '1,234' may be"),
     ],
@@ -122,18 +122,119 @@ def test_options_settle_what_is_ambiguous(read):
 
 def test_text_that_only_resembles_numbers_stays_text(read):
     table = read("a,b,c,d,e\n1st,A1,10-19,2020-01-31,none\n2nd,B2,20-29,2020-02-01,mild\n")
-    assert [column[0] for column in table.values()] == ["1st", "a1", "10-19", "2020-01-31", "none"]
+    assert [column[0] for column in table.values()] == ["1st", "A1", "10-19", "2020-01-31", "none"]
+
+
+def column(*cells):
+    return "x,y\n" + "".join(f'"{cell}",{row % 7}.5\n' for row, cell in enumerate(cells))
+
+
+WHOLE, FRACTIONS = [*range(100, 300, 3)], [round(row * 0.37, 2) for row in range(70)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(17000, 17074), *(f"PC {row}" for row in range(25)), "LINE"],
+        [*range(5000, 5097), "C5001", "85123A", "B-77"],
+        ["1Fam"] * 40 + ["2fmCon", "Duplex", "Twnhs"] * 3,
+        ["1Story", "2Story", "1.5Fin", "2.5Unf", "SLvl"] * 5,
+        ["1Level", "2Level"] * 9,
+        [0, 1, 2] * 9 + ["3+"],
+        [2, 3, 4, "5more"] * 5,
+        [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"],
+    ],
+)
+def test_codes_and_levels_are_text_with_a_note(read, capsys, cells):
+    assert read(column(*cells))["x"].tolist() == [str(cell) for cell in cells]
+    assert "Took 'x' as text" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*WHOLE, "1o5"],
+        [*WHOLE, "300+"],
+        [*WHOLE, *["unknown", "refused", "absent"] * 9],
+        [*FRACTIONS, "<0.01", "<0.05", ">30"],
+        [1, 2, 3] * 9 + ["three"],
+        [f"{value} kg" for value in WHOLE] + [f"{value} lb" for value in WHOLE[:30]],
+        [f"{value}kg" for value in WHOLE] + [f"{value}lb" for value in WHOLE[:30]],
+        ["1,5", "2,25", "3,5", 4, 5] * 3,
+        ["1,5", "2,25"] * 3,
+    ],
+)
+def test_a_stray_among_measurements_is_an_error(read, cells):
+    with pytest.raises(InputError, match="is not a number"):
+        read(column(*cells))
+
+
+def test_one_error_names_every_column_that_has_a_stray(read):
+    with pytest.raises(InputError, match="(?s)line 4: '7l.25'.*'size'.*line 3: '24oo'.*'price'"):
+        read(CLEAN.replace("71.25", "7l.25").replace("2400", "24oo"))
+
+
+@pytest.mark.parametrize(
+    "text", [["555.100.200", "555.100.201"], ["1,2", "see note", "none given", "1,2,3", "all"]]
+)
+def test_text_has_no_say_in_the_decimal_mark(read, text):
+    table = read("note,kg\n" + "".join(f'"{cell}",1.125\n' for cell in text))
+    assert (table["note"].tolist(), table["kg"][0]) == (text, 1.125)
+
+
+def test_a_rare_spelling_joins_the_common_one(read, capsys):
+    assert set(read(column("oslo", *["Oslo", "Rome"] * 20, "OSLO "))["x"]) == {"Oslo", "Rome"}
+    assert "'oslo' is 'Oslo'" in capsys.readouterr().err
+
+
+def test_common_spellings_are_ambiguous_and_both_readings_work(read):
+    text = column(*["AA", "Aa", "aa", "NA"] * 5)
+    with pytest.raises(InputError, match="line 3: column 'x' has 'AA'.*--text.*--ignore-case"):
+        read(text)
+    assert read(text, ignore_case="x")["x"][:4].tolist() == ["AA", "AA", "AA", None]
+    assert TableEncoder().fit(read(text, text="x")).names == ["x=AA", "x=Aa", "x=aa", "x=NA", "y"]
+    with pytest.raises(InputError, match="two of"):
+        read(text, text="x", drop="x")
+
+
+def test_a_workbook_reads_as_its_csv(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    sheet = book.create_sheet()  # after an empty one
+    for row in [["Houses"], [], list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]:
+        sheet.append([cell if cell == cell else None for cell in row])
+    book.save(path := tmp_path / "houses.xlsx")
+    np.testing.assert_equal({name: cells.tolist() for name, cells in read_table(path).items()}, EXPECTED)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "features"),
+    [
+        ("id", [1, 2, 3, 5, 8, 9, 10, 11], []),
+        ("CustomerID", [900, 15, 7000, 42, None, 3, 81, 100], []),
+        ("passengerid", range(0, 800, 100), []),
+        ("Serial No.", range(8, 0, -1), []),
+        ("shop_id", [1, 1, 1, 1, 9, 9, 9, 9], ["shop_id=1", "shop_id=9"]),
+        ("paid", range(8), ["paid"]),
+        ("year", range(2000, 2008), ["year"]),
+        ("index", [0.5, 1, 2, 3, 4, 5, 6, 7], ["index"]),
+    ],
+)
+def test_an_id_is_never_a_quantity(name, values, features):
+    assert TableEncoder().fit({"x": range(8), name: list(values)}).names == ["x", *features]
 
 
 def test_headers_of_years_and_saved_row_numbers(read):
     table = read(",2019,2020,PassengerId\n0,5,6,2\n1,6,8,1\n")
     assert list(table) == ["unnamed: 0", "2019", "2020", "PassengerId"]
-    assert row_numbers(table) == ["unnamed: 0", "PassengerId"]
+    assert TableEncoder().fit(table).names == ["2019", "2020"]
 
 
 def test_encoder_learns_from_the_training_rows_only():
     encoder = TableEncoder().fit({"size": [1, None, 5, 2], "city": ["Oslo", "rome", None, "oslo "]})
-    assert encoder.names == ["size", "city=(missing)", "city=oslo", "city=rome"]
+    assert encoder.names == ["size", "city=(missing)", "city=Oslo", "city=rome"]
     unseen = {"city": ["Paris", "ROME", None], "size": [np.nan, 100, 3]}
     assert encoder.transform(unseen).tolist() == [[2, 0, 0, 0], [100, 0, 0, 1], [3, 1, 0, 0]]
 

@@ -37,7 +37,7 @@ def pm25(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.chdir(tmp_path)
     module = importlib.import_module("pm25")
-    monkeypatch.setattr(module, "GRID", {"rate": (0.01, 5), "l2": (0, 100)})
+    monkeypatch.setattr(module, "GRID", {"pace": (0.3, 500), "l2": (0, 100)})
     return module
 
 
@@ -55,6 +55,8 @@ def with_cells(*cells, line=2):
 SAVED_AS = {
     "big5": TRAIN.replace("date,station,item", "日期,測站,測項").replace("Town", "豐原").encode("big5"),
     "no station": "\ufeff" + TRAIN.replace("station,", "").replace("Town,", "").replace("2014", "yyyy"),
+    "a station called Station": TRAIN.replace("Town", "Station"),
+    "named hours": TRAIN.replace("Town", "Station").replace(HEADER, re.sub(r"(\d+)", r"h\1", HEADER)),
     "no header": TRAIN.split("\n", 1)[1],
     "title, case and semicolons": "Air quality\n\n" + TRAIN.lower().replace(",", "; ").replace("\n", "\r\n"),
     "sorted as text": "\n".join([HEADER, *sorted(TRAIN.splitlines()[1:])]),
@@ -119,6 +121,22 @@ def test_the_whole_homework(pm25):
     assert record["ranking"][0][0] == "WIND_SPEED[t-1]"
     lines = Path("run/submission.csv").read_text(encoding="utf-8").splitlines()
     assert [line.split(",")[0] for line in lines] == ["id", "id_0", "'=id_1"]
+
+
+@pytest.mark.parametrize(
+    "line", [5, 32]
+)  # in the early part of the training windows, and in the validation part
+def test_spikes_in_training_do_not_spoil_the_forecast(pm25, capsys, line):
+    saved(with_cells(*["919"] * 4, line=line))
+    pm25.main(["train.csv", "--window", "2", "--out", "run", "--no-plots"])
+    assert json.loads(Path("run/run.json").read_bytes())["metrics"]["test_rmse"] < 0.1
+    assert "left out 6 training window(s)" in capsys.readouterr().err
+
+
+def test_a_loss_to_persistence_is_said(pm25, capsys):
+    saved(re.sub(r"(2/1[2-4],Town,PM2.5).*", r"\1" + ",30" * 24, TRAIN))
+    pm25.main(["train.csv", "--window", "2", "--out", "run", "--no-plots"])
+    assert "does not beat its baseline" in capsys.readouterr().err
 
 
 def test_iqr_leaves_the_scored_labels_alone(pm25):

@@ -46,7 +46,7 @@ def test_fewer_different_points_than_clusters(X):
 
 
 def test_an_empty_cluster_starts_again_from_a_far_point():
-    _, labels = kmeans._lloyd(BLOBS, np.array([[0.0, 0], [20, 0], [999, 999]]), 20, 0)
+    labels = kmeans._lloyd(BLOBS, [np.array([[0.0, 0], [20, 0], [999, 999]])], 20, 0)
     assert np.bincount(labels).tolist() == [30, 30, 30]
 
 

@@ -7,9 +7,10 @@ import tinygrad_edu
 from tinygrad_edu import optim
 from tinygrad_edu.data import StandardScaler, datasets
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.training import DivergenceError
+from tinygrad_edu.training import DivergenceError, descent
 from tinygrad_edu.training.explain import linear_shap, rank_features
-from tinygrad_edu.zoo import LinearRegression, LogisticRegression, affine
+from tinygrad_edu.zoo import LinearRegression, LogisticRegression
+from tinygrad_edu.zoo.logistic import fit_by_lbfgs
 
 OPTIMIZERS = [optim.SGD, optim.Momentum, optim.Adam]
 
@@ -32,22 +33,109 @@ def fitted(model, X, y, Optimizer=optim.Adam, lr=0.1, **options):
     return model.fit(X, y, Optimizer(model.parameters(), lr=lr), **options)
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(descent, "PATIENCE", 100)
+
+
+X = np.random.default_rng(0).normal(size=(100, 2))
+Y = X @ [2, -3] + 7
+
+
+def test_linear_steps_are_the_hand_calculation():
+    x, w, b = X * [1, 7] + 3, np.zeros(2), 0
+    for _ in range(3):
+        error = x @ w + b - Y
+        w, b = w - 0.001 * (2 * x.T @ error + 2 * 5 * w) / 100, b - 0.001 * 2 * error.mean()
+    model = fitted(LinearRegression(2, l2=5), x, Y, optim.SGD, lr=0.001, epochs=3)
+    assert [*model.coef_, model.intercept_] == pytest.approx([*w, b])
+    assert model.linear.weight.tolist() == [model.coef_.tolist()]
+
+
+def test_logistic_steps_are_the_hand_calculation():
+    y, w, b = X[:, 0] > 0.3, np.zeros(2), 0
+    for _ in range(3):
+        error = 1 / (1 + np.exp(-X @ w - b)) - y
+        w, b = w - 0.1 * (X.T @ error + 5 * w) / 100, b - 0.1 * error.mean()
+    model = fitted(LogisticRegression(2, l2=5), X, y, optim.SGD, epochs=3)
+    assert [*model.coef_[0], *model.intercept_] == pytest.approx([*w, b])
+
+
+def test_epochs_are_taken_exactly_even_at_the_minimum():
+    assert fitted(LinearRegression(2), X, Y, optim.SGD, lr=0.4, epochs=123).history.epochs == 123
+
+
 @pytest.mark.parametrize("Optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("l2", [0, 5])
-def test_descent_reaches_the_closed_form_on_unscaled_columns(houses, Optimizer, l2):
-    model, exact = fitted(LinearRegression(4, l2), *houses, Optimizer), LinearRegression(4, l2)
-    assert np.allclose(model.coef_, exact.fit_closed_form(*houses).coef_, rtol=1e-5)
-    assert np.allclose(model.predict(houses[0]), houses[0] @ model.coef_ + model.intercept_)
+def test_descent_reaches_the_closed_form(Optimizer, l2):
+    y = Y + np.random.default_rng(1).normal(size=100)
+    model, exact = fitted(LinearRegression(2, l2), X, y, Optimizer), LinearRegression(2, l2)
+    assert np.allclose(model.coef_, exact.fit_closed_form(X, y).coef_, rtol=1e-6)
+    assert np.allclose(model.predict(X), X @ model.coef_ + model.intercept_)
+
+
+@pytest.mark.parametrize(
+    ("x", "lr", "options", "cause"),
+    [
+        (X, 5, {}, "too high"),
+        (X, 5, {"epochs": 50}, "too high"),
+        (
+            StandardScaler().fit_transform(X[:, 0]),
+            1,
+            {},
+            "too high",
+        ),  # it swings for ever between equal losses
+        (X, 1e-7, {}, "too low"),
+        (X * [1, 1e3], 0.1, {}, "unlike scale.*StandardScaler"),
+        (X * [1, 1e-9], 0.1, {}, "unlike scale"),  # the gradient is tiny long before the minimum
+        (X + [0, 1e3], 1e-7, {}, "unlike scale"),
+        (X[:, 0], 0.1, {"batch_size": 10}, "mini-batches.*epochs="),
+    ],
+)
+def test_a_fit_that_misses_the_minimum_gives_the_cause_and_leaves_no_weights(
+    impatient, x, lr, options, cause
+):
+    model = LinearRegression(x.size // 100)
+    with pytest.raises(DivergenceError, match=cause):
+        fitted(model, x, Y, optim.SGD, lr, **options)
+    with pytest.raises(RuntimeError, match="not been trained"):
+        model.predict(x)
+
+
+def test_separable_classes_without_a_penalty_are_named(impatient):
+    with pytest.raises(DivergenceError, match="l2 > 0"):
+        fitted(LogisticRegression(2, l2=0), X, X[:, 0] > 0, optim.SGD)
+
+
+def test_only_a_trained_model_predicts():
+    model = LogisticRegression(2)
+    with pytest.raises(RuntimeError, match="fit"):
+        model.predict_proba(X)
+    model(tinygrad_edu.ones(1, 2)).sum().backward()
+    optim.SGD(model.parameters(), lr=1).step()  # a loop of one's own counts
+    assert model.predict([[1, 1]]).tolist() == [0]
+
+
+def test_a_schedule_is_stepped():
+    model = LinearRegression(2)
+    optimizer = optim.SGD(model.parameters(), lr=0.2)
+    model.fit(X, Y, optimizer, 3, scheduler=optim.lr_scheduler.ExponentialLR(optimizer, 0.5))
+    assert model.history.learning_rate == [0.2, 0.1, 0.05]
 
 
 @pytest.mark.parametrize("l2", [0, 1, 100])
-def test_linear_weights_match_scikit_learn(oracle, l2):
+def test_the_closed_form_matches_scikit_learn(oracle, l2):
     table = datasets.breast_cancer()
-    X, y = table.x_train[:, 1:], table.x_train[:, 0]
-    theirs = oracle.Ridge(l2, solver="svd").fit(X, y)
-    exact = LinearRegression(29, l2).fit_closed_form(X, y)
-    for model in exact, fitted(LinearRegression(29, l2), X, y, optim.Momentum, lr=0.01):
-        assert np.allclose([*model.coef_, model.intercept_], [*theirs.coef_, theirs.intercept_], 0, 1e-4)
+    for rows in 456, 20:
+        x, y = table.x_train[:rows, 1:], table.x_train[:rows, 0]
+        ours = LinearRegression(29, l2).fit_closed_form(x, y)
+        theirs = (oracle.Ridge(l2, solver="svd") if l2 else oracle.LinearRegression(tol=1e-12)).fit(x, y)
+        assert np.allclose([*ours.coef_, ours.intercept_], [*theirs.coef_, theirs.intercept_], 0, 1e-6)
+
+
+def test_the_closed_form_keeps_small_columns_beside_huge_ones():
+    model = LinearRegression(2).fit_closed_form(X * [1e-6, 1e15], Y)
+    assert model.coef_ * [1e-6, 1e15] == pytest.approx([2, -3])
 
 
 @pytest.mark.parametrize("rows", [50, 3])
@@ -57,7 +145,6 @@ def test_collinear_and_constant_columns_get_the_shortest_weights(rows):
     X = np.column_stack([a, 100 * b, a, 2 * a + b + 273.15, np.full(rows, 0.1)])
     shortest = np.linalg.pinv(X - X.mean(axis=0), rtol=1e-10) @ (y - y.mean())
     assert np.allclose(LinearRegression(5).fit_closed_form(X, y).coef_, shortest, atol=1e-9)
-    assert np.allclose(fitted(LinearRegression(5), X, y).coef_, shortest, atol=1e-5)
 
 
 def test_nearly_collinear_powers_are_not_thrown_away():
@@ -71,46 +158,39 @@ def test_lists_and_a_constant_target_go_in():
     assert fitted(LinearRegression(1), [1, 2, 3], [4, 4, 4]).predict([10]) == pytest.approx([4])
 
 
-def test_mini_batches_settle_and_the_rate_is_given_back(houses):
-    model = LinearRegression(4)
-    optimizer = optim.SGD(model.parameters(), lr=0.05)
-    model.fit(*houses, optimizer, batch_size=50)
-    assert np.allclose(
-        model.predict(houses[0]), LinearRegression(4).fit_closed_form(*houses).predict(houses[0]), 0, 2
-    )
-    assert optimizer.param_groups[0]["lr"] == 0.05
-
-
 def test_linear_probabilities_follow_the_errors(houses):
     model, row = LinearRegression(4).fit_closed_form(*houses), houses[0][:1]
     one_sigma_down = model.predict(row)[0] - np.std(houses[1] - model.predict(houses[0]))
     assert model.predict_proba(row, one_sigma_down)[0] == pytest.approx([0.158655, 0.841345], abs=1e-5)
 
 
-def test_too_high_and_too_low_a_rate_are_both_reported(houses, monkeypatch):
-    with pytest.raises(DivergenceError):
-        fitted(LinearRegression(4), *houses, optim.SGD, lr=5)
-    monkeypatch.setattr(affine, "MAX_EPOCHS", 20)
-    with pytest.warns(UserWarning, match="still moving"):
-        fitted(LinearRegression(4), *houses, optim.SGD, lr=1e-4)
-
-
-@pytest.mark.parametrize("Optimizer", OPTIMIZERS)
-def test_logistic_weights_match_scikit_learn_on_unscaled_columns(oracle, houses, Optimizer):
-    X, y = houses[0], houses[1] + np.random.default_rng(1).normal(0, 5e3, 200) > np.median(houses[1])
-    theirs = oracle.LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-12).fit(X, y)
-    model = fitted(LogisticRegression(4, l2=2), X, y, Optimizer)
-    assert np.allclose(model.coef_, theirs.coef_, rtol=1e-3, atol=1e-6)
-    assert np.allclose(model.predict_proba(X), theirs.predict_proba(X), atol=1e-4)
-
-
 @pytest.mark.parametrize(("load", "classes"), [(datasets.breast_cancer, 2), (datasets.iris, 3)])
 def test_logistic_weights_match_scikit_learn_on_the_embedded_data(oracle, load, classes):
     X, y = StandardScaler().fit_transform(load().x_train), load().y_train
     theirs = oracle.LogisticRegression(tol=1e-10, max_iter=1000).fit(X, y)
-    model = fitted(LogisticRegression(X.shape[1], classes), X, y)
-    assert np.allclose(model.coef_, theirs.coef_, atol=1e-3)
-    assert np.allclose(model.intercept_, theirs.intercept_, atol=1e-3)
+    for fit in fitted, fit_by_lbfgs:
+        model = fit(LogisticRegression(X.shape[1], classes), X, y)
+        assert np.allclose(model.coef_, theirs.coef_, atol=1e-3)
+        assert np.allclose(model.intercept_, theirs.intercept_, atol=1e-3)
+
+
+def test_the_first_releases_weights_predict_the_same():
+    rng = np.random.default_rng(0)
+    old = {"center": rng.normal(size=2), "basis": rng.normal(size=(2, 2))}
+    old |= {"linear.weight": rng.normal(size=(1, 2)), "linear.bias": rng.normal(size=1)}
+    score = (X - old["center"]) @ old["basis"] @ old["linear.weight"][0] + old["linear.bias"]
+    linear, logistic = LinearRegression(2), LogisticRegression(2)
+    extras = (
+        {"target_mean": 5.0, "target_scale": 3.0, "noise": 1.0},
+        {"labels": np.frombuffer(b'["a", "b"]', "u1")},
+    )
+    for model, extra in zip((linear, logistic), extras, strict=True):
+        model.load_state_dict(
+            {name: tinygrad_edu.tensor(np.array(value)) for name, value in (old | extra).items()}
+        )
+    assert np.allclose(linear.predict(X), 3 * score + 5)
+    assert np.allclose(logistic.predict_proba(X)[:, 1], 1 / (1 + np.exp(-score)))
+    assert logistic.classes_.tolist() == ["a", "b"]
 
 
 def test_text_labels_thresholds_and_reloading(tmp_path):
@@ -138,7 +218,8 @@ def test_text_labels_thresholds_and_reloading(tmp_path):
         ),
         (lambda: fitted(LinearRegression(1), [1, 2], [1, 2], validation=([3], [3])), "no validation"),
         (lambda: LinearRegression(1, l2=-1), "l2"),
-        (lambda: LinearRegression(10**6), "features"),
+        (lambda: LinearRegression(0), "feature"),
+        (lambda: fitted(LinearRegression(2), X, Y, optim.AdamW), "weight_decay"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -4,71 +4,87 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tinygrad_edu.data.cells import MISSING_TEXT, tidy
+from tinygrad_edu.data.cells import MISSING_TEXT, tidy, trim
 from tinygrad_edu.data.checks import Data, Floats, as_array, as_numbers, check_same_length
+from tinygrad_edu.data.columns import spellings
 from tinygrad_edu.data.features import check_size
-from tinygrad_edu.data.preprocess import MedianFiller
 from tinygrad_edu.data.table import Table, find_column
 from tinygrad_edu.errors import InputError
 
-_ROW_NUMBER = re.compile(r".*id|no\.?|nr\.?|index|row|#|unnamed: 0")
+# Matched against a column's name in lower-case words. The first kind is always an id, and the second may be.
+_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|row ?names?|unnamed 0")
+_MAYBE_ID = re.compile(
+    r".*(?<!pa)(?<!ac)(?<!b)id|(.* )?(no|nr|num|number|#|key|code|serial)"
+    r"|index|idx|row|order|seq|sn|obs|observation|record|case|sample|subject|patient"
+)
 
 
 class TableEncoder:
     """Fills gaps in numbers with the median, and gives each common value of a text column a 0/1 column.
 
-    It takes a dict of columns, as from `read_table`, or a DataFrame. A rare or unseen value is all zeros.
-    After `fit`, `names` lists the features, and `notes` says what was left out.
+    It takes a dict of columns, as from `read_table`, or a DataFrame. A rare or unseen value is all zeros. A
+    rare spelling joins the usual one, except in the columns named in `text`. An id is never taken for a
+    quantity. After `fit`, `names` lists the features, and `notes` says what was left out or joined.
     """
 
-    def __init__(self, max_categories: int = 64) -> None:
-        self.max_categories = max_categories
+    def __init__(self, max_categories: int = 64, text: Iterable[str] = ()) -> None:
+        self.max_categories, self.text = max_categories, set(text)
         self.columns: dict[str, float | list[str]] = {}  # each column's median, or its categories
-        self.names: list[str] = []
         self.notes: list[str] = []
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each feature."""
+        names = []
+        for name, learnt in self.columns.items():
+            names += (
+                [f"{name}={each or '(missing)'}" for each in learnt] if isinstance(learnt, list) else [name]
+            )
+        return names
 
     def fit(self, table: Data) -> Self:
         """Learn the medians and the categories from the training rows, and from nothing else."""
-        self.columns, self.names, self.notes = {}, [], []
+        self.columns, self.notes = {}, []
         for name, column in _columns(table).items():
             if column.dtype != object:
-                if np.isnan(column).all():
+                values = column[~np.isnan(column)]
+                if not len(values):
                     self.notes.append(f"Left out {name!r}: it has no values.")
-                else:
-                    self.columns[name] = float(MedianFiller().fit(column).median[0])
-                    self.names.append(name)
-            elif categories := self._categories(name, column):
+                    continue
+                if not _is_id(name, values):
+                    self.columns[name] = float(np.median(values))
+                    continue
+                if len(np.unique(values)) > len(values) / 2:
+                    self.notes.append(
+                        f"Left out {name!r}: it only numbers the rows. If it does not, rename it."
+                    )
+                    continue
+            if categories := self._categories(name, column):
                 self.columns[name] = categories
-                self.names += [f"{name}={category or '(missing)'}" for category in categories]
         if not self.columns:
             raise InputError(" ".join(["No column is left to learn from.", *self.notes]))
         return self
 
     def transform(self, table: Data) -> Floats:
         """The matrix for these rows, with a column for each of `names`."""
-        if not self.columns:
-            raise RuntimeError("Call TableEncoder.fit on the training data first.")
-        given = _columns(table)
-        rows = check_same_length(**given)
-        check_size(rows, len(self.names), "Drop some text columns.")
-        features = np.zeros((len(self.names), rows))  # filled a feature at a time, then transposed
-        start = 0
+        given = self._own_columns(table)
+        rows, width = len(next(iter(given.values()))), len(self.names)
+        check_size(rows, width, "Drop some text columns.")
+        features, start = np.zeros((width, rows)), 0  # filled a feature at a time, then transposed
         for name, learnt in self.columns.items():
-            column = given[find_column(given, name)]
             if isinstance(learnt, list):
-                position = {category: index for index, category in enumerate(learnt)}
-                cells = column.tolist()
-                code = {cell: position.get(_category(cell), -1) for cell in set(cells)}
-                codes = np.fromiter(map(code.get, cells), np.intp, rows)
+                cells = given[name].tolist()
+                codes = np.fromiter(map(_positions(cells, learnt).get, cells), np.intp, rows)
                 features[start + codes[codes >= 0], codes >= 0] = 1
                 start += len(learnt)
             else:
-                values = as_numbers(column, name, allow_missing=True)
+                values = as_numbers(given[name], name, allow_missing=True)
                 features[start] = np.where(np.isnan(values), learnt, values)
                 start += 1
         return features.T
@@ -77,37 +93,80 @@ class TableEncoder:
         """`fit`, then `transform`, for the training rows."""
         return self.fit(table).transform(table)
 
+    def unknown(self, table: Data) -> dict[str, list[str]]:
+        """By column, the values in these rows that have no feature. A missing one is the empty text."""
+        found = {}
+        for name, column in self._own_columns(table).items():
+            if isinstance(learnt := self.columns[name], list):
+                lost = [cell for cell, place in _positions(column.tolist(), learnt).items() if place < 0]
+                found[name] = sorted({text if loosely(text) else "" for text in map(category, lost)})
+        return {name: values for name, values in found.items() if values}
+
+    def _own_columns(self, table: Data) -> Table:
+        if not self.columns:
+            raise RuntimeError("Call TableEncoder.fit on the training data first.")
+        given = _columns(table)
+        return {name: given[find_column(given, name)] for name in self.columns}
+
     def _categories(self, name: str, column: NDArray[Any]) -> list[str]:
         counts: Counter[str] = Counter()
-        spellings = Counter(column.tolist())
-        for cell, count in spellings.most_common(100 * self.max_categories):
-            counts[_category(cell)] += count
+        cells = Counter(column.tolist())
+        for cell, count in cells.most_common(100 * self.max_categories):
+            counts[category(cell)] += count
+        usual, rivals = ({}, []) if name in self.text else spellings(counts)
+        if rivals:
+            self.notes.append(
+                f"In {name!r}, {rivals[0]!r} and {rivals[1]!r} are both common, and are kept apart."
+            )
+        elif usual:
+            self.notes.append(f"In {name!r}, {len(usual):,} rare spelling(s) joined the usual.")
+            for rare, spelling in usual.items():
+                counts[spelling] += counts.pop(rare)
         common = list(counts)
         if len(counts) > min(self.max_categories, max(10, len(column) // 2)):
             often = max(5, len(column) // 1000)
             common = [value for value, count in counts.most_common(self.max_categories) if count >= often]
             self.notes.append(
-                f"{name!r} has {len(spellings):,} different values: kept the {len(common)} commonest."
+                f"{name!r} has {len(cells):,} different values: kept the {len(common)} commonest."
                 if common
                 else f"Left out {name!r}: it is text that hardly repeats, like an ID or a date."
             )
-        return sorted(common)
+        return sorted(common, key=lambda value: (tidy(value), value))
 
 
-def row_numbers(table: Table) -> list[str]:
-    """The columns, named like 'id', that only count the rows. In a sorted file they give the answer away."""
-    return [
-        name
-        for name, column in table.items()
-        if _ROW_NUMBER.fullmatch(tidy(name))
-        and column.dtype != object
-        and (np.diff(np.sort(column)) == 1).all()
-    ]
+def category(cell: object) -> str:
+    """A cell as the name of a category. A missing one is the empty text."""
+    if isinstance(cell, str):
+        return trim(cell)
+    text = str(cell).removesuffix(".0")
+    return "" if text in ("None", "nan", "<NA>", "NaT") else text
 
 
-def _category(cell: object) -> str:
-    text = "" if cell is None else tidy(str(cell)).removesuffix(".0" if isinstance(cell, float) else "")
-    return "" if text in MISSING_TEXT else text
+def loosely(value: str) -> str:
+    """What is left of a category without its letter case, or the ways to write a whole number or a gap."""
+    text = tidy(value)
+    return "" if text in MISSING_TEXT else re.sub(r"^0*(\d+)(\.0)?$", r"\1", text)
+
+
+def _positions(cells: list[Any], categories: list[str]) -> dict[Any, int]:
+    """Each different cell's place among the categories, or -1. An exact match comes before a loose one."""
+    exact = {value: place for place, value in enumerate(categories)}
+    alike = Counter(map(loosely, categories))
+    loose = {key: place for value, place in exact.items() if alike[key := loosely(value)] == 1}
+    texts = {cell: category(cell) for cell in set(cells)}
+    return {
+        cell: exact[text] if text in exact else loose.get(loosely(text), -1) for cell, text in texts.items()
+    }
+
+
+def _is_id(name: str, values: Floats) -> bool:
+    """As a quantity an id would give away the order of the rows, and in a sorted file the answer."""
+    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    if not (_ID.fullmatch(words) or _MAYBE_ID.fullmatch(words)) or (values % 1).any():
+        return False
+    steps = np.diff(values)
+    counts_rows = (steps >= 0).all() or (steps <= 0).all() or np.ptp(values) < 2 * len(values)
+    return bool(_ID.fullmatch(words) or (counts_rows and len(np.unique(values)) > 0.9 * len(values)))
 
 
 def _columns(table: Data) -> Table:
@@ -118,11 +177,11 @@ def _columns(table: Data) -> Table:
     columns: Table = {}
     for name, column in table.items():
         values = column if hasattr(column, "dtype") else np.array(column, dtype=object)
-        array = as_array(values, str(name))
+        array = np.atleast_1d(as_array(values, str(name)))
         is_text = array.dtype.kind in "USTMm" or str(values.dtype) == "category"
         if is_text or (array.dtype == object and any(isinstance(cell, str) for cell in array)):
             columns[str(name)] = array.astype(object, copy=False)
         else:
-            columns[str(name)] = as_numbers(values, str(name), allow_missing=True)
+            columns[str(name)] = np.atleast_1d(as_numbers(values, str(name), allow_missing=True))
     check_same_length(**columns)
     return columns

@@ -1,44 +1,43 @@
-"""A CSV file as a grid of text cells: its separator, its header, and the line that each row came from."""
+"""A CSV file or a workbook as a grid of text cells: its header, and the line that each row came from."""
 
 from __future__ import annotations
 
 import csv
 import os
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeAlias
 
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.extras import require
 
 Row: TypeAlias = list[str]
 # Given the top rows, it returns the column names and how many of those rows come before the data.
 HeaderFinder: TypeAlias = Callable[[list[Row]], tuple[Row, int]]
 
-TOP_ROWS = 100  # how far down the separator and the header are looked for
+TOP_ROWS = 100  # how far down the header is looked for
+MAX_BYTES = 2**30
 JOINER = "\0"  # a column is stored as joined text, a tenth of the size of a list of cells
 
 
 class Sheet:
-    """The cells of a CSV file, by column. Empty rows, and whatever stands above the header, are left out."""
+    """The cells of a table, by column. Empty rows, and whatever stands above the header, are left out."""
 
     def __init__(
         self, path: str | os.PathLike[str], find_header: HeaderFinder, *, pad_last_row: bool = False
     ) -> None:
-        self.path = Path(path)
+        self.path, self.separator = Path(path), ","
         self.lines: list[int] = []
         if not self.path.exists() or self.path.is_dir():
-            raise InputError(f"There is no file at {path}. Give the path of a CSV file.")
-        # Bytes that are not UTF-8 stay distinct, as \xfc, so other encodings give the same numbers.
-        with open(path, encoding="utf-8-sig", errors="backslashreplace") as file:
-            start = file.read(1 << 16)
-            if JOINER in start:
-                raise self.error(start.count("\n", 0, start.index(JOINER)) + 1, _NOT_TEXT)
-            head = (start + file.readline()).removesuffix("\n").split("\n")
-            head = [line + "\n" for line in head]
-            self.separator = _separator(head[:TOP_ROWS])
-            rows = self._rows(chain(head, file))
+            raise InputError(f"There is no file at {path}. Give the path of a CSV file or a workbook.")
+        if self.path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of 1 GiB. Give a sample of its rows.")
+        is_workbook = self.path.suffix.lower() in (".xlsx", ".xlsm")
+        with closing(self._workbook_rows() if is_workbook else self._csv_rows()) as rows:
             top = list(islice(rows, TOP_ROWS))
             if not top:
                 raise InputError(f"{path} is empty. Export the table again.")
@@ -49,50 +48,82 @@ class Sheet:
         if not self.lines:
             raise self.error(self.header_line, "no rows of data follow. Export the table again.")
 
-    def column(self, index: int, rows: int | None = None) -> list[str]:
-        """A column's cells, or only the first `rows` of them."""
-        if rows is not None:
-            return list(islice(chain.from_iterable(b.split(JOINER) for b in self._blocks[index]), rows))
-        return JOINER.join(self._blocks[index]).split(JOINER)
+    def joined(self, index: int) -> str:
+        """A column's cells, with JOINER between them."""
+        return JOINER.join(self._blocks[index])
+
+    def column(self, index: int) -> list[str]:
+        """A column's cells."""
+        return self.joined(index).split(JOINER)
+
+    def sample(self, index: int) -> list[str]:
+        """A column's first, middle and last few hundred cells."""
+        blocks = self._blocks[index]
+        return JOINER.join(blocks[:: max(1, (len(blocks) - 1) // 2)]).split(JOINER)
+
+    def line_of(self, index: int, cell: str) -> int:
+        """The first line on which a column has this cell."""
+        return self.lines[self.column(index).index(cell)]
 
     def error(self, line: int, problem: str) -> InputError:
         """An error that names the file and the line."""
         return InputError(f"{self.path}, line {line}: {problem}")
 
-    def _rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        line = 1
+    def _csv_rows(self) -> Generator[tuple[int, Row], None, None]:
+        # Bytes that are not UTF-8 stay distinct, as \xfc, so other encodings give the same numbers.
+        with open(self.path, encoding="utf-8-sig", errors="backslashreplace") as file:
+            head = file.readlines(1 << 16)
+            if nul := next((line for line, text in enumerate(head, 1) if JOINER in text), 0):
+                raise self.error(nul, _NOT_TEXT)
+            self.separator = _separator(head[:TOP_ROWS])
+            reader = csv.reader(
+                chain(head, file), delimiter=self.separator, skipinitialspace=True, strict=True
+            )
+            line = 1
+            try:
+                for row in reader:
+                    if row and (row[0].strip() or used_width(row)):
+                        yield line, row
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                problem = f"this is not valid CSV ({error}). Look for an unmatched quote."
+                raise self.error(line, problem) from None
+
+    def _workbook_rows(self) -> Generator[tuple[int, Row], None, None]:
+        """The rows of the first visible sheet that has any."""
+        openpyxl = require("openpyxl")
         try:
-            for row in reader:
-                if row and (row[0].strip() or used_width(row)):
-                    yield line, row
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise self.error(line, f"this is not valid CSV ({error}). Look for an unmatched quote.") from None
+            with open(self.path, "rb") as file, warnings.catch_warnings(action="ignore"):  # of styles
+                for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                    sheet.reset_dimensions()  # some programs record a wrong size
+                    rows = sheet.values if sheet.sheet_state == "visible" else ()
+                    texts = (["" if cell is None else str(cell) for cell in row] for row in rows)
+                    if filled := [(line, row) for line, row in enumerate(texts, 1) if used_width(row)]:
+                        break
+        except Exception as error:  # the library has no error type of its own for a damaged file
+            raise InputError(f"{self.path} is not a readable workbook ({error}). Save it again.") from None
+        width = max((used_width(row) for _, row in filled), default=0)
+        yield from ((line, (row + [""] * width)[:width]) for line, row in filled)
 
     def _store(self, rows: Iterator[tuple[int, Row]], pad_last_row: bool) -> None:
         width = len(self.header)
         self._blocks: list[list[str]] = [[] for _ in range(width)]
-        while True:
-            block = []
-            for line, row in islice(rows, 500):
-                if len(row) < width and pad_last_row and next(rows, None) is None:
+        while numbered := list(islice(rows, 200)):
+            lines, block = zip(*numbered, strict=True)
+            for line, row in numbered if set(map(len, block)) != {width} else ():
+                if len(row) < width and pad_last_row and line == lines[-1] and next(rows, None) is None:
                     row += [""] * (width - len(row))
-                if len(row) != width and (len(row) < width or used_width(row) > width):
+                if len(row) < width or used_width(row) > width:
                     raise self.error(
                         line,
                         f"the row has {len(row)} cell(s), but line {self.header_line} has {width}. Complete "
                         f"or delete it, and put quotes round any cell that contains {self.separator!r}.",
                     )
-                self.lines.append(line)
-                block.append(row)
-            if not block:
-                return
+            self.lines += lines
             for blocks, cells in zip(self._blocks, zip(*block, strict=False), strict=False):
                 blocks.append(JOINER.join(cells))
                 if blocks[-1].count(JOINER) >= len(block):
-                    position = next(i for i, cell in enumerate(cells) if JOINER in cell)
-                    raise self.error(self.lines[position - len(block)], _NOT_TEXT)
+                    raise self.error(lines[[JOINER in cell for cell in cells].index(True)], _NOT_TEXT)
 
 
 def used_width(row: Row) -> int:
@@ -125,4 +156,6 @@ def _separator(lines: list[str]) -> str:
     return " " if agreeing_lines(best) <= 1 and agreeing_lines(" ") > len(lines) / 2 + 1 else best
 
 
-_NOT_TEXT = "it has NUL bytes, as workbooks, archives and UTF-16 text do. Save the table as 'CSV UTF-8'."
+_NOT_TEXT = (
+    "it has NUL bytes, as archives, old workbooks and UTF-16 text do. Save it as 'CSV UTF-8' or .xlsx."
+)

@@ -1,32 +1,27 @@
-"""Reading a CSV file into named columns of numbers and of text."""
+"""Reading a CSV file or a workbook into named columns of numbers and of text."""
 
 from __future__ import annotations
 
 import os
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tinygrad_edu.data.cells import (
-    MISSING_NUMBER,
-    MISSING_TEXT,
-    decimal_mark,
-    number,
-    plain_numbers,
-    quantity,
-    tidy,
-    tidy_all,
-)
+from tinygrad_edu.data.cells import MISSING_TEXT, number, tidy, trim
+from tinygrad_edu.data.columns import Reading, decimal_mark, plain_numbers, spellings
 from tinygrad_edu.data.sheet import Row, Sheet, first_full_row
 from tinygrad_edu.errors import InputError
 
 # A column of numbers is float64, with NaN where missing. A column of text holds str, with None where missing.
 Table: TypeAlias = dict[str, NDArray[Any]]
 
+MAX_COLUMNS = 50_000
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?")
 
 
@@ -34,53 +29,138 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     text: Iterable[str] = (),
+    ignore_case: Iterable[str] = (),
     drop: Iterable[str] = (),
     decimal: str | None = None,
 ) -> Table:
-    """Read a CSV file with a header into a dict of columns. Text is trimmed and put in lower case.
+    """Read a CSV file or a workbook, with a header, into a dict of columns. Notes go to stderr.
 
-    Each column's kind is judged from its cells, unless it is named in `text`.
-    A cell that does not fit its column is an error that names the line.
+    Each column's kind is judged from its cells. Those named in `text` are kept as typed, and in those named
+    in `ignore_case`, AA and aa are one value. One error names every column that cannot be read.
     """
-    if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
-    sheet = Sheet(path, _find_header)
-    names = _names(sheet)
-    text, drop = (
-        {find_column(names, name) for name in ([given] if isinstance(given, str) else given)}
-        for given in (text, drop)
-    )
-    kept = {name: index for index, name in enumerate(names) if name not in drop}
-    decimal = decimal or decimal_mark(sheet, [index for name, index in kept.items() if name not in text])
-
-    table: Table = {}
-    for name, index in kept.items():
-        cells = sheet.column(index)
-        if name not in text and (values := plain_numbers(cells, decimal)) is not None:
-            table[name] = values
-        elif name not in text and _mostly_numbers(cells):
-            table[name] = _written_numbers(sheet, name, cells, decimal)
-        else:
-            shared: dict[str, str | None] = dict.fromkeys(MISSING_TEXT)  # equal cells share one string
-            words = tidy_all(cells)
-            table[name] = np.fromiter(map(shared.setdefault, words, words), object, len(cells))
-    _refuse_footer(sheet, table)
-    return table
+    return TableFile(path).read(text=text, ignore_case=ignore_case, drop=drop, decimal=decimal)
 
 
-def find_column(names: Iterable[str], wanted: str) -> str:
+class TableFile:
+    """A file's cells under their column names. After `read`, it has the `decimal` mark and the `units`."""
+
+    def __init__(self, path: str | os.PathLike[str], max_columns: int = MAX_COLUMNS) -> None:
+        def find_header(rows: list[Row]) -> tuple[Row, int]:
+            position = first_full_row(rows)
+            if (width := len(rows[position])) > max_columns:
+                raise InputError(
+                    f"{path} has {width:,} columns, and the limit is {max_columns:,}. Keep fewer."
+                )
+            return rows[position], position + 1
+
+        self.sheet = Sheet(path, find_header)
+        self.index = {name: index for index, name in enumerate(_names(self.sheet))}
+        self.decimal = "."
+        self.units: dict[str, str] = {}
+
+    def read(
+        self, *, text: Iterable[str], ignore_case: Iterable[str], drop: Iterable[str], decimal: str | None
+    ) -> Table:
+        """The columns, as `read_table` describes them."""
+        if decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
+        text, ignore_case, drop = (
+            {find_column(self.index, name) for name in ([given] if isinstance(given, str) else given)}
+            for given in (text, ignore_case, drop)
+        )
+        if twice := text & ignore_case | drop & (text | ignore_case):
+            raise InputError(f"{min(twice)!r} is in two of --text, --ignore-case and --drop. Keep it in one.")
+        judged = [index for name, index in self.index.items() if name not in text and name not in drop]
+        self.decimal = decimal or decimal_mark(self.sheet, judged)
+
+        table, problems = {}, []
+        for name in (name for name in self.index if name not in drop):
+            try:
+                if name in text:
+                    table[name] = self.as_typed(name)
+                elif (values := self.numbers(name)) is not None:
+                    table[name] = values
+                else:
+                    table[name] = self._words(name, name in ignore_case)
+            except InputError as problem:
+                problems.append(str(problem))
+        if problems:
+            raise InputError("\n".join(problems).replace(f"\n{self.sheet.path},", "\nAlso"))
+        _refuse_footer(self.sheet, table)
+        return table
+
+    def as_typed(self, name: str) -> NDArray[Any]:
+        """A column as text, in which only a blank is missing."""
+        cells = self.sheet.column(self.index[name])
+        return _looked_up(cells, {cell: trim(cell) or None for cell in set(cells)})
+
+    def numbers(self, name: str, required: bool = False) -> NDArray[Any] | None:
+        """A column as numbers. None if it is text, unless numbers are `required`."""
+        index = self.index[name]
+        if (values := plain_numbers(self.sheet.joined(index), self.decimal)) is not None:
+            return values
+        if not required and Reading(self.sheet.sample(index), self.decimal).is_words():
+            return None
+        cells = self.sheet.column(index)
+        reading = Reading(cells, self.decimal)
+        if not required and reading.is_codes():
+            example = trim((reading.strays or list(reading.values))[0])[:40]
+            note(f"Took {name!r} as text: it has codes or levels, such as {example!r}.")
+            return None
+        if reading.strays:
+            advice = "" if required else ", or name the column in --text (categories) or --drop"
+            raise self.sheet.error(
+                self.sheet.line_of(index, reading.strays[0]),
+                f"{reading.strays[0][:40]!r} is not a number like {f'1{self.decimal}5 {reading.unit}'.strip()}, "
+                f"as column {name!r} needs. Correct or empty the cell{advice}.",
+            )
+        if reading.unit:
+            self.units[name] = reading.unit
+        return np.fromiter(map(reading.values.get, cells, repeat(np.nan)), np.float64, len(cells))
+
+    def _words(self, name: str, ignore_case: bool) -> NDArray[Any]:
+        cells = self.sheet.column(self.index[name])
+        typed = Counter(cells)
+        meaning = {cell: trim(cell) for cell in typed if cell.strip().lower() not in MISSING_TEXT}
+        counts: Counter[str] = Counter()
+        for cell, value in meaning.items():
+            counts[value] += typed[cell]
+        usual, rivals = spellings(counts)
+        if rivals and not ignore_case:
+            forms = ", ".join(f"{value[:40]!r} ({counts[value]:,} times)" for value in rivals[:4])
+            raise self.sheet.error(
+                self.sheet.lines[[meaning.get(cell) for cell in cells].index(rivals[1])],
+                f"column {name!r} has {forms}. If these are different values, name the column in --text. "
+                "If they are one, name it in --ignore-case.",
+            )
+        if usual and not ignore_case:
+            rare, common = next(iter(usual.items()))
+            note(
+                f"In {name!r}, {len(usual):,} rare spelling(s) joined the usual: {rare[:40]!r} is {common[:40]!r}."
+            )
+        return _looked_up(cells, {cell: usual.get(value, value) for cell, value in meaning.items()})
+
+
+def note(message: str) -> None:
+    """Tell the user of a choice that was made for them."""
+    print(message, file=sys.stderr)
+
+
+def listed(names: Collection[str]) -> str:
+    """Names or values for a message, cut short if they are many or long."""
+    return ", ".join(repr(name[:40]) for name in list(names)[:30]) + (", ..." if len(names) > 30 else "")
+
+
+def find_column(names: Collection[str], wanted: str) -> str:
     """The name that `wanted` stands for, whatever its case and spacing."""
-    names = list(names)
     matches = [wanted] if wanted in names else [name for name in names if tidy(name) == tidy(wanted)]
     if len(matches) != 1:
-        listed = ", ".join(repr(name[:40]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
-        raise InputError(f"There is no column {wanted!r}. The columns are {listed}.")
+        raise InputError(f"There is no column {wanted!r}. The columns are {listed(names)}.")
     return matches[0]
 
 
-def _find_header(rows: list[Row]) -> tuple[Row, int]:
-    position = first_full_row(rows)
-    return rows[position], position + 1
+def _looked_up(cells: list[str], meaning: Mapping[str, str | None]) -> NDArray[Any]:
+    return np.fromiter(map(meaning.get, cells), object, len(cells))
 
 
 def _names(sheet: Sheet) -> list[str]:
@@ -89,7 +169,7 @@ def _names(sheet: Sheet) -> list[str]:
         return [point or comma or 0.0 for point, comma in readings if (point, comma) != (None, None)]
 
     above = numbers_in(sheet.header)
-    below = numbers_in(sheet.column(index, rows=1)[0] for index in range(len(sheet.header)))
+    below = numbers_in(sheet.sample(index)[0] for index in range(len(sheet.header)))
     steps = set(np.diff(above).round(6))
     counts_up = len(steps) == 1 and (steps == {1} or (len(above) > 2 and min(steps) > 0))  # 2019, 2020, ...
     if len(above) > len(below) / 2 and not counts_up:
@@ -106,37 +186,6 @@ def _names(sheet: Sheet) -> list[str]:
     return names
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
-    """Whether numbers are at least half of the filled cells, or half of the different values."""
-    numbers, words = [], []
-    for cell, count in Counter(cells).most_common(2000):
-        parts = quantity(text := tidy(cell))
-        if parts and any(number(parts[0], mark) is not None for mark in ".,"):
-            numbers.append(count)
-        elif text not in MISSING_NUMBER:
-            words.append(count)
-    return len(numbers) >= len(words) or sum(numbers) >= sum(words)
-
-
-def _written_numbers(sheet: Sheet, name: str, cells: list[str], decimal: str) -> NDArray[Any]:
-    """Numbers with thousands marks, or with one unit throughout."""
-    values = dict.fromkeys(cells, np.nan)
-    texts = zip(values, tidy_all(values), strict=True)
-    parts = {cell: quantity(text) for cell, text in texts if text not in MISSING_NUMBER}
-    units = Counter(found[1] for found in map(parts.get, cells) if found)
-    unit = max(units, key=units.__getitem__, default="")
-    for cell, found in parts.items():
-        value = number(found[0], decimal) if found and found[1] == unit else None
-        if value is None:
-            raise sheet.error(
-                sheet.lines[cells.index(cell)],
-                f"{cell[:40]!r} is not a number like 1{decimal}5{unit and ' ' + unit}, as column {name!r} "
-                "needs. Correct or empty the cell, or name the column in --text (categories) or --drop.",
-            )
-        values[cell] = value
-    return np.fromiter(map(values.get, cells), np.float64, len(cells))
-
-
 def _refuse_footer(sheet: Sheet, table: Table) -> None:
     """A row of totals would pass for one huge example."""
     if len(sheet.lines) < 5:
@@ -145,7 +194,7 @@ def _refuse_footer(sheet: Sheet, table: Table) -> None:
     for column in table.values():
         rest, last = column[:-1], column[-1]
         if column.dtype == object:
-            labelled |= bool(last and _SUMMARY.fullmatch(last) and last not in rest)
+            labelled |= bool(last and _SUMMARY.fullmatch(tidy(last)) and last not in rest)
         elif not np.isnan(last):
             sums.append(
                 np.count_nonzero(rest) > 3 and last != 0 and np.isclose(last, np.nansum(rest), 1e-4, 0)

@@ -28,14 +28,16 @@ def option(
     at_most: float | None = None,
     below: float | None = None,
     needs: str | None = None,
+    unless: str | None = None,
 ) -> T:
     """A field of a settings dataclass, with its line of help and the values that it allows.
 
-    `needs` names another field, without which this one would have no effect.
+    `needs` names another field, without which this one would have no effect, and `unless` one that overrides it.
     """
     limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
     return dataclasses.field(
-        default=default, metadata={"help": help, "choices": choices, "needs": needs, **limits}
+        default=default,
+        metadata={"help": help, "choices": choices, "needs": needs, "unless": unless, **limits},
     )
 
 
@@ -77,8 +79,10 @@ def make_settings(settings: type[T], values: Mapping[str, Any]) -> T:
 
 
 def refuse_idle_options(settings: type[Any], given: Mapping[str, Any]) -> None:
-    """Refuse an option that was given without the one that it needs."""
+    """Refuse an option that was given without the one that it needs, or with one that overrides it."""
     for field in dataclasses.fields(settings):
+        if field.name in given and given.get(other := field.metadata.get("unless", "")):
+            raise InputError(f"{flag(other)} would override {flag(field.name)}. Give only one of them.")
         if field.name in given and (needs := field.metadata.get("needs")) and not given.get(needs):
             raise InputError(
                 f"{flag(field.name)} has no effect without {flag(needs)}. Add that, or leave it out."

@@ -1,10 +1,8 @@
-"""What the `linear`, `logistic` and `kmeans` commands share: their options, and a CSV file made ready."""
+"""What the `linear`, `logistic` and `kmeans` commands share: their options, and a table made ready."""
 
 from __future__ import annotations
 
 import csv
-import sys
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,64 +10,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tinygrad_edu import nn, optim, plots
-from tinygrad_edu.data import (
-    StandardScaler,
-    TableEncoder,
-    datasets,
-    read_table,
-    split_indices,
-    train_test_split,
-)
+from tinygrad_edu.data import StandardScaler, TableEncoder, datasets, split_indices
 from tinygrad_edu.data.cells import tidy
 from tinygrad_edu.data.checks import Floats, Indices
-from tinygrad_edu.data.encoder import row_numbers
-from tinygrad_edu.data.table import Table, find_column
+from tinygrad_edu.data.encoder import category
+from tinygrad_edu.data.features import check_size
+from tinygrad_edu.data.table import MAX_COLUMNS, Table, TableFile, find_column, listed, note
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.training import Run, option
-from tinygrad_edu.training.explain import rank_features
-from tinygrad_edu.training.search import grid_search
 
 MIN_ROWS = 10
 MAX_CLASSES = 100
-PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+MAX_FEATURES = 4096  # of a regression: the time for its closed form grows with their cube
+DECIMAL = "the decimal mark, if the file leaves it in doubt"
 
 
 @dataclass
 class TableSettings:
     """How to read a user's table."""
 
-    data: Path | None = option(None, "a CSV file with a header row (default: embedded data)")
-    target: str | None = option(None, "the column of --data to predict, or to compare clusters with")
-    drop: str = option("", "columns to leave out, separated by commas")
-    text: str = option("", "columns to take as categories even where they hold numbers")
-    decimal: str | None = option(None, "the decimal mark, if the file leaves it in doubt", choices=(".", ","))
-
-
-@dataclass
-class DescentSettings(TableSettings):
-    """How to train a regression."""
-
-    optimizer: str = option("momentum", "the update rule", choices=("sgd", "momentum", "adam"))
-    lr: float | None = option(None, "the learning rate (default: one that suits the optimizer)", above=0)
-    epochs: int | None = option(None, "the most passes over the data (default: until converged)", at_least=1)
-    batch_size: int | None = option(None, "rows in a step (default: all)", at_least=1)
-    search: bool = option(False, "choose --l2 on a validation part of the training rows")
-
-    def make_optimizer(
-        self, model: nn.Module, recipes: Mapping[str, Callable[..., optim.Optimizer]]
-    ) -> optim.Optimizer:
-        """The optimizer that the options name, from a model's own recipes."""
-        return recipes[self.optimizer](model.parameters(), **({"lr": self.lr} if self.lr else {}))
-
-    def fit_options(self, run: Run) -> dict[str, Any]:
-        """The keywords for a model's `fit`."""
-        return {
-            "epochs": self.epochs,
-            "batch_size": self.batch_size,
-            "checkpoint": run.checkpoint,
-            "progress": True,
-        }
+    data: Path | None = option(None, "a CSV file or workbook with a header row (default: embedded data)")
+    target: str | None = option(None, "the column to predict, or to compare clusters with", needs="data")
+    drop: str = option("", "columns to leave out, separated by commas", needs="data")
+    text: str = option("", "columns to take as categories, exactly as they are typed", needs="data")
+    ignore_case: str = option("", "text columns in which AA, Aa and aa are one value", needs="data")
+    decimal: str | None = option(None, DECIMAL, choices=(".", ","), needs="data")
 
 
 @dataclass(frozen=True)
@@ -83,108 +48,90 @@ class Task:
     names: list[str]
     target: str = "class"
     classes: list[str] = field(default_factory=list)
+    labels: list[Any] = field(default_factory=list)  # the classes as the data has them: text, or numbers
 
     @staticmethod
     def of(table: datasets.Table) -> Task:
         """The task of classifying an embedded data set."""
         parts = table.x_train, table.y_train, table.x_test, table.y_test
-        return Task(*parts, table.feature_names, classes=table.class_names)
+        return Task(
+            *parts, table.feature_names, classes=table.class_names, labels=[*range(len(table.class_names))]
+        )
 
 
 def prepare(settings: TableSettings, run: Run, embedded: Task, *, classify: bool) -> Task:
     """The user's table or else the embedded task, standardised by its training part."""
-    task = _from_file(settings, run, classify) if has_file(settings) else embedded
+    task = _from_file(settings, run, classify) if settings.data else embedded
     run.uses(task.x_train, task.y_train, task.x_test, task.y_test)
     run.note(train_rows=len(task.x_train), test_rows=len(task.x_test), target=task.target)
     if classify:
-        run.note(classes=task.classes)
-        print("classes:", ", ".join(map(repr, task.classes)), file=sys.stderr)
+        run.note(classes=task.classes, labels=task.labels)
+        note(f"classes: {listed(task.classes)}")
     scaler = fit_scaler(task.x_train, task.names, run)
     return replace(task, x_train=scaler.transform(task.x_train), x_test=scaler.transform(task.x_test))
 
 
-def has_file(settings: TableSettings) -> bool:
-    """Whether --data was given. The options that describe a file are refused without it."""
-    for name in "target", "drop", "text", "decimal":
-        if getattr(settings, name) and settings.data is None:
-            raise InputError(f"--{name} describes a CSV file. Give one with --data.")
-    return settings.data is not None
-
-
-def read(settings: TableSettings, *, numeric_target: bool = False) -> tuple[Table, NDArray[Any] | None]:
+def read(
+    settings: TableSettings, run: Run, max_columns: int = MAX_COLUMNS
+) -> tuple[Table, NDArray[Any] | None]:
     """The columns to learn from, and the target column if one is named."""
     assert settings.data is not None
-    drop, text = (next(csv.reader([names]), []) for names in (settings.drop, settings.text))
+    lists = settings.drop, settings.text, settings.ignore_case
+    drop, text, ignore_case = (next(csv.reader([names]), []) for names in lists)
     if settings.target and tidy(settings.target) in map(tidy, drop):
         raise InputError(f"{settings.target!r} is in both --target and --drop. Take it out of one.")
-    table = read_table(settings.data, drop=drop, text=text, decimal=settings.decimal)
-    target = None if settings.target is None else table.pop(find_column(table, settings.target))
-    if numeric_target and target is not None and target.dtype == object:
-        example = next((cell for cell in target if cell), "")
-        raise InputError(
-            f"Column {settings.target!r} holds text, such as {example[:40]!r}. For classes, use train logistic."
-        )
-    if len(table) == len(row_numbers(table)):
+    file = TableFile(settings.data, max_columns + len(drop))
+    name = None if settings.target is None else find_column(file.index, settings.target)
+    table = file.read(drop=drop, text=text, ignore_case=ignore_case, decimal=settings.decimal)
+    target = None if name is None else table.pop(name)
+    if not table:
         raise InputError(f"{settings.data} has no other column to learn from. Check its separators.")
+    run.note(units=file.units)
     return table, target
 
 
 def fit_encoder(table: Table, rows: Indices, run: Run) -> TableEncoder:
     """Fit an encoder on some of the rows, say what it did, and record what is needed to encode new ones."""
-    counters = row_numbers(table)
-    encoder = TableEncoder().fit(
-        {name: column[rows] for name, column in table.items() if name not in counters}
-    )
-    for name in counters:
-        print(f"Left out {name!r}: it only numbers the rows.", file=sys.stderr)
-    if categorical := [repr(name) for name, learnt in encoder.columns.items() if isinstance(learnt, list)]:
-        print("categories in:", ", ".join(categorical), file=sys.stderr)
-    for note in encoder.notes:
-        print(note, file=sys.stderr)
-    run.note(columns=encoder.columns)
+    rows = np.sort(rows)  # the file's order shows which columns count the rows
+    encoder = TableEncoder(text=table).fit({name: column[rows] for name, column in table.items()})
+    if categorical := [name for name, learnt in encoder.columns.items() if isinstance(learnt, list)]:
+        note(f"categories in: {listed(categorical)}")
+    for message in encoder.notes:
+        note(message)
+    values = {name: set(map(category, set(table[name].tolist()))) - {""} for name in categorical}
+    closed = {name: sorted(found) for name, found in values.items() if len(found) <= encoder.max_categories}
+    run.note(columns=encoder.columns, values=closed)
     return encoder
 
 
 def fit_scaler(x: Floats, names: list[str], run: Run) -> StandardScaler:
-    """Fit a scaler, and record it."""
+    """Fit a scaler, say so, and record it."""
     scaler = StandardScaler().fit(x)
+    note(f"Standardised {len(names):,} feature(s) by the mean and spread of {len(x):,} training rows.")
     run.note(features={"names": names, "mean": scaler.mean, "scale": scaler.scale})
     return scaler
 
 
-def class_numbers(column: NDArray[Any]) -> tuple[list[str], Indices] | None:
-    """The names of a column's classes and each row's class, -1 if missing. None if they are too many."""
+def class_numbers(column: NDArray[Any]) -> tuple[list[Any], Indices] | None:
+    """A column's classes, and each row's class number, -1 if missing. None if the classes are too many."""
     cells = column.tolist()
-    values = sorted(set(column[_is_present(column)].tolist()))
+    values = set(column[_is_present(column)].tolist())
     if len(values) > min(MAX_CLASSES, len(cells) // 2):
         return None
-    position = {value: index for index, value in enumerate(values)}
-    names = [value if isinstance(value, str) else f"{value:.15g}" for value in values]
-    return names, np.array([position.get(cell, -1) for cell in cells], np.intp)
-
-
-def choose_l2(validation_score: Callable[..., float], task: Task, run: Run) -> float:
-    """The penalty that scores best on a fifth of the training rows."""
-    stratify = task.y_train if task.classes else None
-    parts = train_test_split(task.x_train, task.y_train, seed=run.seed, stratify=stratify)
-    search = grid_search(validation_score, {"l2": PENALTIES}, *parts, seed=run.seed)
-    run.note(chosen=search.best, trials=search.trials)
-    print(f"chose l2 = {search.best['l2']:g} on validation rows", file=sys.stderr)
-    return float(search.best["l2"])
-
-
-def report_weights(weights: Floats, intercept: Any, task: Task, run: Run) -> None:
-    """Record and plot the weights, and print the largest."""
-    run.note(weights=weights, intercept=intercept)
-    run.plot("weights", plots.weight_histogram, weights)
-    largest = ", ".join(f"{name!r} {weight:+.3g}" for name, weight in rank_features(weights, task.names)[:5])
-    print(f"largest weights, per standard deviation: {largest}", file=sys.stderr)
+    labels = sorted(values, key=lambda value: (tidy(value), value) if isinstance(value, str) else value)
+    position = {label: index for index, label in enumerate(labels)}
+    return labels, np.array([position.get(cell, -1) for cell in cells], np.intp)
 
 
 def _from_file(settings: TableSettings, run: Run, classify: bool) -> Task:
-    table, y = read(settings, numeric_target=not classify)
+    table, y = read(settings, run, MAX_FEATURES + 1)
     if y is None or settings.target is None:
-        raise InputError(f"Name the column to predict with --target: one of {list(table)[:30]}.")
+        raise InputError(f"Name the column to predict with --target: one of {listed(table)}.")
+    if not classify and y.dtype == object:
+        example = next((cell for cell in y if cell), "")
+        raise InputError(
+            f"Column {settings.target!r} holds text, such as {example[:40]!r}. For classes, use train logistic."
+        )
     rows = np.flatnonzero(_is_present(y))
     if len(rows) < MIN_ROWS:
         raise InputError(
@@ -196,21 +143,30 @@ def _from_file(settings: TableSettings, run: Run, classify: bool) -> Task:
             f"Column {settings.target!r} has {len(set(y[rows].tolist())):,} different values: too many to be "
             "classes. For a quantity, use train linear."
         )
-    classes, labels = coded
-    if labels.min() == labels.max():
+    labels, y_known = coded
+    if y_known.min() == y_known.max():
         raise InputError(
             f"Column {settings.target!r} has only one value, or class. There is nothing to predict."
         )
     if len(rows) < len(y):
-        print(f"Left out {len(y) - len(rows):,} row(s) with no {settings.target!r}.", file=sys.stderr)
+        advice = " If a word such as NA is a class, name the column in --text." if y.dtype == object else ""
+        note(f"Left out {len(y) - len(rows):,} row(s) with no {settings.target!r}.{advice}")
 
-    train, test = split_indices(len(rows), seed=run.seed, stratify=labels if classify else None)
+    train, test = split_indices(len(rows), seed=run.seed, stratify=y_known if classify else None)
     encoder = fit_encoder(table, rows[train], run)
+    if (width := len(encoder.names)) > MAX_FEATURES:
+        raise InputError(
+            f"The table gives {width:,} features, and the limit is {MAX_FEATURES:,}. --drop some."
+        )
+    check_size(len(rows), width, "--drop some text columns.")
     x_train, x_test = (
         encoder.transform({name: table[name][rows[part]] for name in encoder.columns})
         for part in (train, test)
     )
-    return Task(x_train, labels[train], x_test, labels[test], encoder.names, settings.target, classes)
+    classes = [label if isinstance(label, str) else f"{label:.15g}" for label in labels]
+    return Task(
+        x_train, y_known[train], x_test, y_known[test], encoder.names, settings.target, classes, labels
+    )
 
 
 def _is_present(column: NDArray[Any]) -> NDArray[np.bool_]:

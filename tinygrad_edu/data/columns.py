@@ -1,0 +1,132 @@
+"""What a column holds: measurements, or text. And which spellings of a text are one value."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from tinygrad_edu.data.cells import MISSING_NUMBER, quantity, tidy
+from tinygrad_edu.data.checks import LARGEST, Floats
+from tinygrad_edu.data.sheet import JOINER, Sheet
+
+FEW = 12  # a column with at most this many different values may hold levels, such as 0, 1, 2 and 3+
+_LEVEL = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-–] ?\d+|(or|and|to) .*)|(over|under|more than|less than) \d+")
+_WITH_UNIT = re.compile(r"-?([$€£¥₹₩].*|[\d.,]+( \D+|[%°].?)?)")
+_GAPS = [f"{JOINER}{word}{JOINER}" for word in ("", "NA", "?", "N/A", "null")]
+
+
+def plain_numbers(joined: str, decimal: str) -> Floats | None:
+    """A whole column at once, if it has only ordinary numbers and the usual gaps. Otherwise None."""
+    if decimal == "," and "." in joined:
+        return None
+    text = f"{JOINER}{joined.replace(decimal, '.')}{JOINER}"
+    for gap in _GAPS:
+        if gap[1] in text:
+            text = text.replace(gap, f"{JOINER}nan{JOINER}").replace(
+                gap, f"{JOINER}nan{JOINER}"
+            )  # neighbours
+    try:
+        values = np.loadtxt([text[1:-1]], delimiter=JOINER, comments=None, ndmin=1)
+    except ValueError:
+        return None
+    return None if (np.abs(values) > LARGEST).any() else values
+
+
+class Reading:
+    """The different cells of a column, read as numbers in its commonest unit. `strays` are those that are not."""
+
+    def __init__(self, cells: Iterable[str], decimal: str) -> None:
+        counts = Counter(cells)
+        self.texts = {cell: text for cell in counts if (text := tidy(cell)) not in MISSING_NUMBER}
+        self.counts = {cell: counts[cell] for cell in self.texts}
+        self.found = {cell: found for cell, text in self.texts.items() if (found := quantity(text, decimal))}
+        self.units = Counter(unit for _, unit in self.found.values())
+        self.unit = max(self.units, key=self.units.__getitem__, default="")
+        self.values = {cell: value for cell, (value, unit) in self.found.items() if unit == self.unit}
+        self.strays = [cell for cell in self.texts if cell not in self.values]
+
+    def is_words(self) -> bool:
+        """Whether numbers are under half of the filled cells, and under half of the different values."""
+        if self._only_other_mark():
+            return False
+        numbers = sum(map(self.counts.__getitem__, self.found))
+        return 2 * numbers < sum(self.counts.values()) and 2 * len(self.found) < len(self.counts)
+
+    def is_codes(self) -> bool:
+        """Whether the numbers are names, such as 2Story, 3+ or a ticket's, and do not measure anything."""
+        whole = all(value.is_integer() for value in self.values.values())
+        strays = [self.texts[cell] for cell in self.strays]
+        if self._only_other_mark():
+            return False
+        if len(self.counts) <= FEW:
+            if len(self.unit) > 2 and not any(map(_WITH_UNIT.fullmatch, self.texts.values())):
+                return True
+            repeated = sum(map(self.counts.__getitem__, self.strays)) > 2
+            if whole and strays and (repeated or all(map(_LEVEL.fullmatch, strays))):
+                return True
+        if len(self.units) == 2 and len("".join(self.units)) > 2:  # 12kg and 15lb
+            strays = [self.texts[cell] for cell in self.strays if cell not in self.found]
+        # A slip of the hand, or a word for "not measured", takes few forms. Codes take many.
+        codes = [text for text in strays if re.search(r"\d", text) and not _WITH_UNIT.fullmatch(text)]
+        return len(codes) >= max(3, len(self.counts) * (0.02 if whole else 0.25))
+
+    def _only_other_mark(self) -> bool:
+        """A column of 1,5s in a file of 1.5s is not text, but a mistake."""
+        return bool(self.strays) and all(
+            re.fullmatch(r"-?\d*[.,]\d+", self.texts[cell]) for cell in self.strays
+        )
+
+
+def decimal_mark(sheet: Sheet, columns: Iterable[int]) -> str:
+    """Whether the file writes 1.5 or 1,5, judged by the cells of numeric columns that read in only one way."""
+    samples = {index: sheet.sample(index) for index in columns}
+    if sheet.separator != ";" and not any("," in "".join(cells) for cells in samples.values()):
+        return "."
+    votes: Counter[str] = Counter()
+    doubts: dict[str, tuple[int, str]] = {}  # a cell such as 1.234, and one such as 1,234
+    for index, cells in samples.items():
+        if not re.search(r"[.,]\d", "".join(cells)) or (votes.total() > 500 and not votes[","]):
+            continue
+        point, comma = Reading(cells, "."), Reading(cells, ",")
+        if all(reading.is_words() or reading.is_codes() for reading in (point, comma)):
+            continue
+        for cell in point.texts:
+            with_point, with_comma = point.values.get(cell), comma.values.get(cell)
+            if (with_point is None) != (with_comma is None):
+                mark = "," if with_point is None else "."
+                votes[mark] += point.counts[cell] * (mark in cell)  # 555.100.200 has no decimal mark to show
+            elif with_point != with_comma:
+                doubts.setdefault("," if "," in cell else ".", (index, cell))
+    if votes["."] >= max(votes[","], 1):
+        return "."
+    # Commas between cells speak for a point, and semicolons for a comma, but neither settles it.
+    doubt = None if votes[","] else doubts.get(",")
+    if sheet.separator == ("," if votes[","] else ";"):
+        doubt = doubt or doubts.get(".")
+    if doubt:
+        raise sheet.error(
+            sheet.line_of(*doubt),
+            f"{doubt[1]!r} may be a decimal or a number of thousands. Name the decimal mark: "
+            "--decimal . or --decimal ,",
+        )
+    return "," if votes[","] or ("," in votes and sheet.separator == ";") else "."
+
+
+def spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
+    """For values that differ only in letter case: the commonest spelling for each of the others, and those
+    of a value with several common spellings, such as AA, Aa and aa, which may well mean different things.
+    """
+    groups = defaultdict(list)
+    for value in sorted(counts, key=counts.__getitem__, reverse=True):
+        groups[tidy(value)].append(value)
+    usual: dict[str, str] = {}
+    rivals: list[str] = []
+    rows = sum(counts.values())
+    for group in (group for group in groups.values() if len(group) > 1):
+        usual |= dict.fromkeys(group[1:], group[0])
+        if counts[group[1]] > max(2, rows / 100, sum(map(counts.__getitem__, group)) / 10):
+            rivals = rivals or group
+    return usual, rivals
