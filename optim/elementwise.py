@@ -63,7 +63,10 @@ class ElementwiseOptimizer(Optimizer):
         self._plans: dict[int, tuple[list[Any], list[Bundle]]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plans": {}}  # a copy's state would no longer be views of its bundles
+        return super().__getstate__() | {"_plans": {}}  # a copy's state is no longer views of its bundles
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_plans": {}} | state)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. `closure`, if given, is called first to compute them."""

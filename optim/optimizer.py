@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tinygrad_edu.autograd.leaf import reset_gradients
+from tinygrad_edu.autograd.support.hooks import RemovableHandle
 from tinygrad_edu.mistakes.advice import not_parameters
 from tinygrad_edu.mistakes.optimizer_step import StepChecks, checked
+from tinygrad_edu.optim.more.step_hooks import HookedStep
 from tinygrad_edu.tensor import Tensor
 
 Group = dict[str, Any]  # "params", and the settings for them, such as "lr"
@@ -110,14 +112,30 @@ class Optimizer:
         for group, own in zip(groups, self.param_groups, strict=True):
             params.update(zip(group["params"], own["params"], strict=True))
             group["params"] = own["params"]
-        self.param_groups = [self.defaults | group for group in groups]
-        self.state = defaultdict(dict)
+        state: dict[Any, Any] = defaultdict(dict)
         for number, entry in saved.items():
             param = params.get(number)
             for name, value in entry.items() if param is not None else ():
                 if isinstance(value, Tensor) and value.is_floating_point() and name != "step":
                     entry[name] = value.to(param)
-            self.state[number if param is None else param] = entry
+            state[number if param is None else param] = entry
+        self.__setstate__({"state": state, "param_groups": [self.defaults | group for group in groups]})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "step"}  # hooks stay behind
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Finish a copy or a load. A subclass extends this to fill in what older checkpoints lack."""
+        vars(self).update(state)
+        vars(self).setdefault("_checks", StepChecks())
+
+    def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(optimizer, args, kwargs)` before each step."""
+        return RemovableHandle(HookedStep.of(self).before, hook)
+
+    def register_step_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(optimizer, args, kwargs)` after each step."""
+        return RemovableHandle(HookedStep.of(self).after, hook)
 
     def __repr__(self) -> str:
         blocks = [

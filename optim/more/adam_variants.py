@@ -102,6 +102,21 @@ class NAdam(_LikeAdam):
     def initial_state(self, group: Group) -> dict[str, float]:
         return {"mu_product": 1} | super().initial_state(group)
 
+    # The product is the same for every number, so a checkpoint holds it once, as PyTorch's does.
+
+    def state_dict(self) -> dict[str, Any]:
+        saved = super().state_dict()
+        for number, entry in saved["state"].items():
+            if "mu_product" in entry:
+                saved["state"][number] = entry | {"mu_product": entry["mu_product"].flatten()[:1].sum()}
+        return saved
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for param, entry in self.state.items():
+            if "mu_product" in entry:
+                entry["mu_product"] = param.new_zeros(param.shape) + entry["mu_product"]
+
     def __init__(
         self,
         params: Params,

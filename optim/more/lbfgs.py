@@ -68,6 +68,34 @@ class LBFGS(Optimizer):
         self._descend(closure, float(first_loss))
         return first_loss
 
+    def state_dict(self) -> dict[str, Any]:
+        """The history, under PyTorch's names."""
+        saved = super().state_dict()
+        for number, entry in saved["state"].items():
+            if "move" in entry:
+                moves, changes = ([pair[i] for pair in entry["history"]] for i in (0, 1))
+                saved["state"][number] = {
+                    **{name: entry[name] for name in ("func_evals", "n_iter")},
+                    **{"d": entry["move"], "t": 1, "prev_flat_grad": entry["grad"]},
+                    **{
+                        "old_stps": moves,
+                        "old_dirs": changes,
+                        "ro": [1 / (s @ y) for s, y in entry["history"]],
+                    },
+                    "H_diag": moves[-1] @ changes[-1] / (changes[-1] @ changes[-1]) if moves else 1,
+                }
+        return saved
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for param, entry in self.state.items():
+            if entry.get("d") is not None:
+                self.state[param] = {
+                    **{name: entry[name] for name in ("func_evals", "n_iter")},
+                    **{"move": entry["d"] * entry["t"], "grad": entry["prev_flat_grad"]},
+                    "history": list(zip(entry["old_stps"], entry["old_dirs"], strict=True)),
+                }
+
     def _descend(self, closure: Callable[[], Any], loss: float) -> None:
         (group,) = self.param_groups
         state = self.state[group["params"][0]]

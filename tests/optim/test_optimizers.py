@@ -1,4 +1,5 @@
 import copy
+import io
 
 import numpy as np
 import pytest
@@ -61,6 +62,10 @@ SCHEDULES = [
     "ExponentialLR(opt, 0.9)",
     "LinearLR(opt, 0.1, 0.9, 4)",
     "ConstantLR(opt)",
+    "PolynomialLR(opt, 7, 2)",
+    "MultiplicativeLR(opt, lambda epoch: 0.9)",
+    "CyclicLR(opt, 0.1, 0.5, 2, mode='triangular2')",
+    "ChainedScheduler([s.ConstantLR(opt), s.ExponentialLR(opt, 0.9)])",
     "CosineAnnealingLR(opt, 4, 0.01)",
     "CosineAnnealingWarmRestarts(opt, 2, 2)",
     "OneCycleLR(opt, 1.0, total_steps=12)",
@@ -69,21 +74,22 @@ SCHEDULES = [
 ]
 
 
-def rates(framework, recipe, resume_at=None):
-    def build():
+def rates(framework, recipe, resume_at=None, resume_in=None, epochs=None):
+    def build(framework):
         opt = framework.optim.Adam([framework.zeros(1, requires_grad=True)], 0.5)
         return opt, eval(f"s.{recipe}", {"s": framework.optim.lr_scheduler, "opt": opt})
 
-    (opt, schedule), seen = build(), []
+    (opt, schedule), seen = build(framework), []
     for epoch in range(12):
         if epoch == resume_at:
-            saved = copy.deepcopy((opt.state_dict(), schedule.state_dict()))
-            opt, schedule = build()
+            framework.save((opt.state_dict(), schedule.state_dict()), file := io.BytesIO())
+            saved = (resume_in or framework).load(io.BytesIO(file.getvalue()))
+            opt, schedule = build(resume_in or framework)
             opt.load_state_dict(saved[0])
             schedule.load_state_dict(saved[1])
         seen += [opt.param_groups[0]["lr"], opt.param_groups[0]["betas"][0], *schedule.get_last_lr()]
         opt.step()
-        schedule.step()
+        schedule.step() if epochs is None else schedule.step(epochs[epoch])
     return seen
 
 
@@ -95,6 +101,46 @@ def test_same_rates_as_pytorch(torch, recipe):
 @pytest.mark.parametrize("recipe", SCHEDULES)
 def test_a_schedule_resumes(recipe):
     assert rates(tg, recipe, resume_at=5) == rates(tg, recipe)
+
+
+@pytest.mark.parametrize("recipe", SCHEDULES)
+def test_a_schedule_resumes_in_the_other_framework(torch, recipe):
+    for writer, reader in ((tg, torch), (torch, tg)):
+        assert rates(writer, recipe, 5, reader) == pytest.approx(rates(torch, recipe), abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:The epoch parameter")
+@pytest.mark.parametrize("recipe", [each for each in SCHEDULES if not each.startswith(("Chain", "Seq"))])
+def test_a_jump_to_an_epoch_gives_pytorchs_rates(torch, recipe):
+    epochs = [0, 1, 2, 2, 3.5, 5, 4, 9, 10, 11, 1, 3]
+    assert rates(tg, recipe, epochs=epochs) == pytest.approx(rates(torch, recipe, epochs=epochs), abs=1e-12)
+
+
+def test_subclasses_and_hooks_in_the_usual_ways(t):
+    class Flipping(t.optim.SGD):
+        def __setstate__(self, state):
+            super().__setstate__(state)
+            for group in self.param_groups:
+                group.setdefault("flip", False)
+
+    class Warmup(t.optim.lr_scheduler._LRScheduler):
+        def get_lr(self):
+            return [base * self._step_count / 4 for base in self.base_lrs]
+
+    w, seen = t.zeros(1, requires_grad=True), []
+    optimizer = Flipping([w], 1.0)
+    assert copy.deepcopy(optimizer).param_groups[0]["flip"] is False
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert optimizer.param_groups[0]["flip"] is False
+    schedule = Warmup(optimizer)
+    optimizer.register_step_pre_hook(lambda optimizer, args, kwargs: seen.append(w.item()))
+    with optimizer.register_step_post_hook(lambda optimizer, args, kwargs: seen.append(w.item())):
+        for _ in range(2):
+            optimizer.zero_grad()
+            w.backward()
+            optimizer.step()
+            schedule.step()
+    assert seen == [0, -0.25, -0.25, -0.75]
 
 
 @pytest.mark.parametrize("name", ["SGD", "Momentum", "Adam", "AdamW", "RMSprop", "Adagrad", "Adadelta"])

@@ -158,6 +158,8 @@ OPTIMIZERS = [
     "Adadelta(p)",
     "Adamax(p)",
     "RAdam(p)",
+    "NAdam(p, 0.1)",
+    "LBFGS(p, 0.3, 2)",
 ]
 
 
