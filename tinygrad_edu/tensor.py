@@ -23,7 +23,7 @@ from tinygrad_edu.autograd.support import door, traced
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.hooks import Hooks, RemovableHandle
 from tinygrad_edu.autograd.support.layout import strided
-from tinygrad_edu.autograd.support.node_extras import reached
+from tinygrad_edu.autograd.support.node_extras import reached, register_hook
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.autograd.support.storage import Storage, note_cut
 from tinygrad_edu.autograd.support.views import View, exposed
@@ -215,6 +215,13 @@ class Tensor(Value):
         if not self.requires_grad:
             raise RuntimeError("cannot register a hook on a tensor that doesn't require gradient")
         return RemovableHandle(Hooks.of(self._current_node()).functions, hook)
+
+    def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
+        """Call `hook(tensor)` once this leaf's `.grad` has been added to."""
+        if not (self.requires_grad and self.is_leaf):
+            raise RuntimeError("only a leaf that requires a gradient can be given this hook")
+        leaf = weakref.ref(self)
+        return register_hook(self._current_node(), lambda *grads: hook(leaf()))  # type: ignore[arg-type]
 
     def _is_view(self) -> Bool:
         return self._view is not None

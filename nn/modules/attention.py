@@ -66,6 +66,13 @@ class MultiheadAttention(Module):
         if bias:
             init.zeros_(self.out_proj.bias)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if (
+            state.get("add_zero_attn") or self._parameters.get("bias_k") is not None
+        ):  # in a pickle of PyTorch's
+            raise NotImplementedError("add_bias_kv and add_zero_attn are not supported")
+
     def forward(
         self,
         query: Tensor,

@@ -1,6 +1,6 @@
 """Recurrent layers: cells that take one step, and stacked layers that take a whole sequence.
 
-The formulas are in `functional/recurrence.py`.
+The formulas are in `functional/rnn.py`.
 """
 
 from __future__ import annotations
@@ -59,6 +59,16 @@ class _Recurrent(Module):
             self.register_parameter(
                 name + suffix, new_parameter(*shape, device=device, dtype=dtype) if wanted else None
             )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A layer that PyTorch pickled lacks `recurrence`, and any biases that it does not use."""
+        super().__setstate__(state)
+        if state.get("proj_size"):
+            raise NotImplementedError("proj_size is not supported")
+        if "nonlinearity" in state:
+            self._choose_nonlinearity(self.nonlinearity)
+        for name in [name for name in self._parameters if name.startswith("weight_") and not self.bias]:
+            self._parameters.setdefault(name.replace("weight", "bias"), None)
 
     def reset_parameters(self) -> None:
         """Draw new random weights."""

@@ -19,7 +19,7 @@ class HookedStep:
         """The optimizer's, made on first use."""
         if not isinstance(optimizer.step, cls):
             optimizer.step = cls(optimizer)
-        return optimizer.step  # type: ignore[no-any-return]
+        return optimizer.step
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         args = self.optimizer, *args

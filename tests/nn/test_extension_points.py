@@ -106,6 +106,14 @@ def test_a_backward_pre_hook_changes_the_gradient(t):
     assert x.grad.item() == 10
 
 
+def test_an_optimizer_can_step_within_the_backward_pass(t):
+    w = t.ones(1, requires_grad=True)
+    optimizer = t.optim.SGD([w], 0.25)
+    w.register_post_accumulate_grad_hook(lambda leaf: optimizer.step() or optimizer.zero_grad())
+    (w * 2).backward()
+    assert (w.item(), w.grad) == (0.5, None)
+
+
 def test_the_older_backward_hook_sees_the_last_op_beside_relus_in_place(t):
     t.manual_seed(0)
     nn, seen = t.nn, {}

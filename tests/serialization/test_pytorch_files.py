@@ -127,6 +127,23 @@ def test_tensors_that_we_lack_are_named(torch):
             passed(tensor, torch, ours)
 
 
+LAYERS = [
+    "Sequential(Conv1d(3, 2, 2, padding_mode='reflect', padding=1), BatchNorm1d(2), GELU(), Flatten(), Linear(10, 2))",
+    "DataParallel(LayerNorm(4))",
+    "RNN(4, 3, 2, 'relu', bias=False)",
+    "LSTM(4, 3, bidirectional=True)",
+    "TransformerEncoder(TransformerEncoderLayer(4, 2, 8, activation='gelu', batch_first=True), 2)",
+]
+
+
+@pytest.mark.parametrize("recipe", LAYERS)
+def test_a_whole_module_from_pytorch_runs_here(torch, recipe):
+    theirs, x = eval(recipe, dict(vars(torch.nn))).eval(), ours.randn(2, 3, 4)
+    model = passed(theirs, torch, ours, weights_only=False)
+    assert repr(model) == repr(theirs) and list(model.state_dict()) == list(theirs.state_dict())
+    np.testing.assert_allclose(model(x)[0].detach(), theirs(torch.tensor(x.numpy()))[0].detach(), atol=1e-5)
+
+
 @pytest.fixture(params=["from PyTorch", "to PyTorch"])
 def ends(request, torch):
     return (torch, ours) if request.param == "from PyTorch" else (ours, torch)

@@ -17,6 +17,7 @@ _PACKAGES = {
     "torch": ["tinygrad_edu"],
     "torchvision": ["tinygrad_edu", "vision"],
 }
+_ELSEWHERE = {"torch._C._nn": "torch.nn.functional", "torch.nn.parallel.data_parallel": "torch.compat"}
 
 
 def is_pytorchs(module: str) -> bool:
@@ -29,7 +30,9 @@ def find_moved(module: str, name: str) -> Any:
     """What was `module.name`: the definition of that name in the same part of the package, and nearest by path."""
     if (module, name) == ("torch._C", "_VariableFunctionsClass"):  # the owner of `torch.relu` and its kin
         return importlib.import_module("tinygrad_edu")
-    top, *rest = module.replace("torch._C._nn", "torch.nn.functional").split(".")
+    if module.startswith("torch.") and name.startswith("Uninitialized"):  # ours is made in another way
+        return None
+    top, *rest = _ELSEWHERE.get(module, module).split(".")
     if top not in _PACKAGES:
         return None
     old = _PACKAGES[top] + rest
