@@ -226,7 +226,7 @@ class Classifier(TableModel):
 
     def predict(self, rows: Data) -> NDArray[Any]:
         """The label for each raw row."""
-        return self.classes_[self.choose(self.predict_proba(rows))]
+        return np.asarray(self.classes_[self.choose(self.predict_proba(rows))])
 
 
 def load(folder: Path) -> Classifier:

@@ -139,6 +139,8 @@ WHOLE, FRACTIONS = [*range(100, 300, 3)], [round(row * 0.37, 2) for row in range
         [*range(5000, 5097), "C5001", "85123A", "B-77"],
         ["1Fam"] * 40 + ["2fmCon", "Duplex", "Twnhs"] * 3,
         ["1Story", "2Story", "1.5Fin", "2.5Unf", "SLvl"] * 5,
+        [f"{year} {month}" for year in range(1990, 1995) for month in ("Jan", "Feb", "Mar", "Apr", "May")],
+        [*range(2, 11), "J", "Q", "K", "A"] * 4,
         ["1Level", "2Level"] * 9,
         [0, 1, 2] * 9 + ["3+"],
         [2, 3, 4, "5more"] * 5,
@@ -167,6 +169,10 @@ def test_codes_and_levels_are_text_with_a_note(read, capsys, cells):
 def test_a_stray_among_measurements_is_an_error(read, cells):
     with pytest.raises(InputError, match="is not a number"):
         read(column(*cells))
+
+
+def test_an_id_may_have_a_letter(read):
+    assert read(column(*WHOLE, "15A").replace("x", "Order ID"))["Order ID"][-1] == "15A"
 
 
 def test_one_error_names_every_column_that_has_a_stray(read):

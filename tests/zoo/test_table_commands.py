@@ -104,7 +104,7 @@ def test_search_keeps_the_best_penalty(train, command):
         ("linear --target price", houses(4), "too few rows"),
         ("linear --target y", "y\n" + "1\n2\n" * 9, "no other column"),
         ("kmeans --clusters 9", houses(5), "too few"),
-        ("kmeans", houses().replace("\n5,", "\nfive,"), "line 7: 'five'"),
+        ("kmeans", houses().replace(",,", ",five,"), "line 9: 'five'"),
         ("linear --target price", None, "--data"),
         ("linear --target y --data absent.csv", None, "no file"),
         ("linear --l2 0 --search", None, "would override --l2"),

@@ -12,9 +12,15 @@ from tinygrad_edu.data.cells import MISSING_NUMBER, quantity, tidy
 from tinygrad_edu.data.checks import LARGEST, Floats
 from tinygrad_edu.data.sheet import JOINER, Sheet
 
-FEW = 12  # a column with at most this many different values may hold levels, such as 0, 1, 2 and 3+
+FEW = 20  # a column with at most this many different values may hold levels, such as 0, 1, 2 and 3+
 _LEVEL = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-–] ?\d+|(or|and|to) .*)|(over|under|more than|less than) \d+")
 _WITH_UNIT = re.compile(r"-?([$€£¥₹₩].*|[\d.,]+( \D+|[%°].?)?)")
+# Matched against a column's name in lower-case words. The first kind is always an id, and the second may be.
+_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|row ?names?|unnamed 0")
+_MAYBE_ID = re.compile(
+    r".*(?<!pa)(?<!ac)(?<!b)id|id.*|.*nr|(.* )?(no|num|number|#|key|code|serial)|index|row(no|num)?|order|seq(no)?"
+    r"|s ?n|obs|observation|record|case|sample|subject|patient|participant|person|student|customer|ticket"
+)
 _GAPS = [f"{JOINER}{word}{JOINER}" for word in ("", "NA", "?", "N/A", "null")]
 
 
@@ -49,35 +55,42 @@ class Reading:
         self.strays = [cell for cell in self.texts if cell not in self.values]
 
     def is_words(self) -> bool:
-        """Whether numbers are under half of the filled cells, and under half of the different values."""
+        """Whether numbers are under half of the filled cells, and at most half of the different values."""
         if self._only_other_mark():
             return False
         numbers = sum(map(self.counts.__getitem__, self.found))
-        return 2 * numbers < sum(self.counts.values()) and 2 * len(self.found) < len(self.counts)
+        return 2 * numbers < sum(self.counts.values()) and 2 * len(self.found) <= len(self.counts)
 
     def is_codes(self) -> bool:
         """Whether the numbers are names, such as 2Story, 3+ or a ticket's, and do not measure anything."""
-        whole = all(value.is_integer() for value in self.values.values())
-        strays = [self.texts[cell] for cell in self.strays]
         if self._only_other_mark():
             return False
+        whole = all(value.is_integer() for value in self.values.values())
+        strays = [self.texts[cell] for cell in self.strays]
+        stray_cells = sum(map(self.counts.__getitem__, self.strays))
         if len(self.counts) <= FEW:
             if len(self.unit) > 2 and not any(map(_WITH_UNIT.fullmatch, self.texts.values())):
                 return True
-            repeated = sum(map(self.counts.__getitem__, self.strays)) > 2
-            if whole and strays and (repeated or all(map(_LEVEL.fullmatch, strays))):
+            all_repeat = stray_cells > 2 and sum(self.counts.values()) >= 3 * len(self.counts)
+            if whole and strays and (all_repeat or all(map(_LEVEL.fullmatch, strays))):
                 return True
-        if len(self.units) == 2 and len("".join(self.units)) > 2:  # 12kg and 15lb
+        if len(self.units) == 2 and len("".join(self.units)) > 2:  # 12kg and 15lb are a mix-up
             strays = [self.texts[cell] for cell in self.strays if cell not in self.found]
         # A slip of the hand, or a word for "not measured", takes few forms. Codes take many.
         codes = [text for text in strays if re.search(r"\d", text) and not _WITH_UNIT.fullmatch(text)]
-        return len(codes) >= max(3, len(self.counts) * (0.02 if whole else 0.25))
+        return len(self.units) > 4 or len(codes) >= max(3, len(self.counts) * (0.02 if whole else 0.25))
 
     def _only_other_mark(self) -> bool:
         """A column of 1,5s in a file of 1.5s is not text, but a mistake."""
         return bool(self.strays) and all(
             re.fullmatch(r"-?\d*[.,]\d+", self.texts[cell]) for cell in self.strays
         )
+
+
+def named_as_id(name: str) -> tuple[bool, bool]:
+    """Whether a column's name surely is that of an id, and whether it may be."""
+    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    return bool(sure := _ID.fullmatch(words)), bool(sure or _MAYBE_ID.fullmatch(words))
 
 
 def decimal_mark(sheet: Sheet, columns: Iterable[int]) -> str:

@@ -12,17 +12,10 @@ from numpy.typing import NDArray
 
 from tinygrad_edu.data.cells import MISSING_TEXT, tidy, trim
 from tinygrad_edu.data.checks import Data, Floats, as_array, as_numbers, check_same_length
-from tinygrad_edu.data.columns import spellings
+from tinygrad_edu.data.columns import named_as_id, spellings
 from tinygrad_edu.data.features import check_size
 from tinygrad_edu.data.table import Table, find_column
 from tinygrad_edu.errors import InputError
-
-# Matched against a column's name in lower-case words. The first kind is always an id, and the second may be.
-_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|row ?names?|unnamed 0")
-_MAYBE_ID = re.compile(
-    r".*(?<!pa)(?<!ac)(?<!b)id|(.* )?(no|nr|num|number|#|key|code|serial)"
-    r"|index|idx|row|order|seq|sn|obs|observation|record|case|sample|subject|patient"
-)
 
 
 class TableEncoder:
@@ -59,6 +52,8 @@ class TableEncoder:
                     continue
                 if not _is_id(name, values):
                     self.columns[name] = float(np.median(values))
+                    if len(values) > 5 and 0 <= values[0] <= 3 and (np.diff(values) >= 1).all():
+                        self.notes.append(f"{name!r} counts up with the rows. If it is only an id, drop it.")
                     continue
                 if len(np.unique(values)) > len(values) / 2:
                     self.notes.append(
@@ -161,12 +156,12 @@ def _positions(cells: list[Any], categories: list[str]) -> dict[Any, int]:
 
 def _is_id(name: str, values: Floats) -> bool:
     """As a quantity an id would give away the order of the rows, and in a sorted file the answer."""
-    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
-    if not (_ID.fullmatch(words) or _MAYBE_ID.fullmatch(words)) or (values % 1).any():
+    surely, maybe = named_as_id(name)
+    if not maybe or (values % 1).any():
         return False
     steps = np.diff(values)
     counts_rows = (steps >= 0).all() or (steps <= 0).all() or np.ptp(values) < 2 * len(values)
-    return bool(_ID.fullmatch(words) or (counts_rows and len(np.unique(values)) > 0.9 * len(values)))
+    return bool(surely or (counts_rows and len(np.unique(values)) > 0.9 * len(values)))
 
 
 def _columns(table: Data) -> Table:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinygrad_edu.data.cells import MISSING_TEXT, number, tidy, trim
-from tinygrad_edu.data.columns import Reading, decimal_mark, plain_numbers, spellings
+from tinygrad_edu.data.columns import Reading, decimal_mark, named_as_id, plain_numbers, spellings
 from tinygrad_edu.data.sheet import Row, Sheet, first_full_row
 from tinygrad_edu.errors import InputError
 
@@ -103,7 +103,7 @@ class TableFile:
             return None
         cells = self.sheet.column(index)
         reading = Reading(cells, self.decimal)
-        if not required and reading.is_codes():
+        if not required and (reading.is_codes() or (reading.strays and named_as_id(name)[0])):
             example = trim((reading.strays or list(reading.values))[0])[:40]
             note(f"Took {name!r} as text: it has codes or levels, such as {example!r}.")
             return None
@@ -171,7 +171,8 @@ def _names(sheet: Sheet) -> list[str]:
     above = numbers_in(sheet.header)
     below = numbers_in(sheet.sample(index)[0] for index in range(len(sheet.header)))
     steps = set(np.diff(above).round(6))
-    counts_up = len(steps) == 1 and (steps == {1} or (len(above) > 2 and min(steps) > 0))  # 2019, 2020, ...
+    regular = len(steps) == 1 or (len(above) > 7 and not (np.array(above) % 1).any())
+    counts_up = steps == {1} or (len(above) > 2 and regular and min(steps) > 0)  # 2019, 2020, ...
     if len(above) > len(below) / 2 and not counts_up:
         raise sheet.error(
             sheet.header_line, "this is data, not a header. Add a row of column names above it."
