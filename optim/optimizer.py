@@ -53,7 +53,8 @@ class Optimizer:
         """Forget the gradients, which `backward` would otherwise add to."""
         for group in self.param_groups:
             reset_gradients(group["params"], set_to_none)
-        StepChecks.after_reset()
+        if checks := vars(self).get("_checks"):  # a wrapper round another optimizer may have none
+            checks.after_reset()
 
     def add_param_group(self, param_group: Group) -> None:
         """Add parameters with settings of their own, as in `{"params": ..., "lr": 0.01}`."""

@@ -209,6 +209,7 @@ CHANGES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:These parameters were made after the optimizer")
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_between_steps_is_followed(change, replays):
     def run(wrap):

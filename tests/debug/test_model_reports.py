@@ -148,6 +148,7 @@ def test_saturated_units(activation):
 
 def test_gradients_that_vanish_explode_or_are_not_finite():
     deep = nn.Sequential(*[layer for _ in range(12) for layer in (nn.Linear(8, 8), nn.Sigmoid())])
+    deep.append(nn.Linear(8, 3))
     assert "0.weight" in messages(deep, loss_of(deep), "vanishing")[0]
     model = mlp()
     assert messages(model, loss_of(model) * 1e9, "exploding")

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import importlib.util
 import os
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 
 from tinygrad_edu.compat.aliases import use_as_torch
 from tinygrad_edu.compat.libraries import explain_failure
 
-USAGE = """usage: python -m tinygrad_edu run SCRIPT.py [ARGS ...]
-       python -m tinygrad_edu run -m MODULE [ARGS ...]
+USAGE = """usage: python -m tinygrad_edu run [--check] SCRIPT.py [ARGS ...]
+       python -m tinygrad_edu run [--check] -m MODULE [ARGS ...]
 
 Run a PyTorch program unchanged: its `import torch` and `import torchvision` give tinygrad_edu.
+With --check, a report at the end names what may be a mistake, such as testing with dropout on.
 To debug one: python -m tinygrad_edu run -m pdb SCRIPT.py"""
 
 
@@ -26,6 +28,8 @@ def main(argv: Sequence[str]) -> int:
     if argv and argv[0] in ("-h", "--help"):
         print(USAGE)
         return 0
+    checking = bool(argv) and argv[0] == "--check"
+    argv = argv[checking:]
     as_module = bool(argv) and argv[0] == "-m"
     arguments = list(argv[as_module:])
     if not arguments:
@@ -44,13 +48,26 @@ def main(argv: Sequence[str]) -> int:
     sys.excepthook = _show_without_launcher
     own_arguments, sys.argv = sys.argv, arguments
     try:
-        if as_module:
-            runpy.run_module(target, run_name="__main__", alter_sys=True)
-        else:
-            _run_script(os.path.abspath(target))
+        with _checked() if checking else contextlib.nullcontext():
+            if as_module:
+                runpy.run_module(target, run_name="__main__", alter_sys=True)
+            else:
+                _run_script(os.path.abspath(target))
     finally:
         sys.argv = own_arguments  # a debugger starts us again with these
     return 0
+
+
+@contextlib.contextmanager
+def _checked() -> Iterator[None]:
+    """Watch the program, and report however it ends."""
+    from tinygrad_edu.debug.watching import Watch  # only here, so that a plain run starts sooner
+
+    with Watch() as watch:
+        try:
+            yield
+        finally:
+            print(watch.report(), file=sys.stderr)
 
 
 def _run_script(path: str) -> None:

@@ -1,4 +1,4 @@
-"""Checks that cannot tell a mistake from an intention, and so run only when they are asked for."""
+"""`diagnose`: all that one model and its loss show, be it a mistake or meant."""
 
 from __future__ import annotations
 
@@ -6,29 +6,36 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.debug import cuts, graph, units
+from tinygrad_edu.autograd.support.views import behind_views
+from tinygrad_edu.debug import cuts, graph, suspicions, units
 from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.debug.gradients import gradient_sizes
 from tinygrad_edu.debug.naming import Names
+from tinygrad_edu.debug.suspicions import Finding, has_modes
+from tinygrad_edu.mistakes.activity import is_parameter, latest
+from tinygrad_edu.mistakes.broadcasting import check_loss_shapes
+from tinygrad_edu.mistakes.doubts import settle_doubts
+from tinygrad_edu.mistakes.loss_inputs import check_kind
+from tinygrad_edu.mistakes.warning import collected
 from tinygrad_edu.nn import Module
+from tinygrad_edu.nn.functional.support.reduction import Loss
 from tinygrad_edu.tensor import Tensor
 
 _TOO_MANY = 0.5  # of a layer's units. A healthy ReLU layer has a good few that are off for a whole batch
 _FEWEST_EXAMPLES = 8  # with fewer, half of the units may be off by chance
 _VANISHING = 1e-5  # of the largest weight gradient
 _EXPLODING = 1e4
-
-
-class Finding(NamedTuple):
-    """One thing that `diagnose` noticed."""
-
-    kind: str  # such as "dead" or "cut off"
-    message: str
+_LOSSES = {
+    "CrossEntropy": "cross_entropy",
+    "NllLoss": "nll_loss",
+    "BinaryCrossEntropy": "binary_cross_entropy",
+    "BinaryCrossEntropyWithLogits": "binary_cross_entropy_with_logits",
+}
 
 
 class Diagnosis(list[Finding]):
@@ -49,7 +56,11 @@ def diagnose(model: Module, loss: Tensor) -> Diagnosis:
     names = Names(nodes, model)
     found = Diagnosis(
         [
-            *_training_mode(model),
+            *_modes(model, nodes),
+            *_losses(nodes),
+            *suspicions.float_masks(nodes, names),
+            *suspicions.equal_weights(nodes, names),
+            *_outside_training(model, nodes, names),
             *_not_trained(model, loss, nodes),
             *_stuck_units(nodes, names),
             *_gradient_sizes(model, loss),
@@ -68,28 +79,75 @@ def _cannot_judge(node: Op) -> bool:
     return graph.op_name(node) in units.ACTIVATIONS and units.live_units(node) is None
 
 
-def _training_mode(model: Module) -> Iterator[Finding]:
-    effects = {
-        "Dropout": "it zeroes values at random",
-        "BatchNorm": "it uses each batch's own statistics and updates its running ones",
-    }
-    for family, effect in effects.items():
-        if layers := [
-            name or "the model" for name, each in model.named_modules() if _is_active(each, family)
-        ]:
+def _modes(model: Module, nodes: Sequence[Op]) -> Iterator[Finding]:
+    for family, effect in suspicions.EFFECTS.items():
+        active = [name for name, each in model.named_modules() if each.training and has_modes(each, family)]
+        if active:
             yield Finding(
                 "training mode",
-                f"{family} is in training mode ({listing(layers)}), where {effect}. That is right while "
-                "training. Before you validate, test or predict, call model.eval().",
+                f"{family} is in training mode ({listing([name or 'the model' for name in active])}), where "
+                f"{effect}. That is right while training. Before you validate, test or predict, call model.eval().",
+            )
+    if nodes and any(parameter._storage.optimized for parameter in model.parameters()):
+        yield from suspicions.evaluation_mode(model)
+
+
+def _losses(nodes: list[Op]) -> Iterator[Finding]:
+    """What the warnings would say of this graph's losses, whether or not they have said it already."""
+    found: list[tuple[str, str]] = []
+    token = collected.set(found)
+    try:
+        for node in nodes:
+            if (loss := _LOSSES.get(graph.op_name(node))) and (given := node.parents[0]) is not None:
+                check_kind(loss, given)
+            if isinstance(node, Loss) and graph.op_name(given := node.parents[0] or node) == "Expand":
+                before = given.parents[0].shape  # type: ignore[union-attr]
+                if len(given.shape) == 2 and before in (given.shape[:1], (given.shape[1], 1)):
+                    check_loss_shapes(before, given.shape[:1] if len(before) == 2 else (*before, 1))
+        settle_doubts(nodes)
+    finally:
+        collected.reset(token)
+    return (Finding("loss", message) for message in dict.fromkeys(message for _, message in found))
+
+
+def _outside_training(model: Module, nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
+    """Leaves of the loss that the model does not list, or that its optimizer does not hold."""
+    own = {parameter._current_node(): parameter for parameter in model.parameters()}
+    unlisted: dict[Op, None] = {}
+    for node in reversed(nodes):
+        if any(module is model for module in graph.modules_of(node)):
+            leaves = (
+                each for each in map(behind_views, node.parents) if each is not None and not each.parents
+            )
+            unlisted.update(
+                (leaf, None) for leaf in leaves if leaf not in own and _belongs_to(model, leaf, node)
+            )
+    for place in dict.fromkeys(graph.quote(leaf.source) for leaf in unlisted):
+        yield Finding(
+            "not a parameter",
+            f"The model computes with trainable values from {place} that parameters() does not list, so they are "
+            "not trained or saved. Make layers in __init__, keep lists of them in nn.ModuleList, and wrap a tensor "
+            "in nn.Parameter.",
+        )
+    loose = [node for node in reversed(nodes) if node in own and not own[node]._storage.optimized]
+    if loose and (len(loose) < sum(node in own for node in nodes) or latest.step_at > loose[-1].number):
+        never_changed = [names[node] for node in loose if node.storages[0].written_by in (None, node.source)]
+        if never_changed and not any(
+            node.storages[0].bypasses + node.storages[0].replacements for node in loose
+        ):
+            yield Finding(
+                "not optimized",
+                f"No optimizer holds {listing(never_changed)}, so step() leaves that as it is. If the model or a "
+                "layer was made after the optimizer, make the optimizer again.",
             )
 
 
-def _is_active(module: Any, family: str) -> bool:
-    if not module.training:
+def _belongs_to(model: Module, leaf: Op, user: Op) -> bool:
+    """Whether a leaf that the model uses is its own, and not an input or part of a judge in eval()."""
+    if leaf.storages[0].optimized or (model.training and not next(graph.modules_of(user)).training):
         return False
-    if family == "Dropout" and isinstance(rate := getattr(module, "dropout", None), float):
-        return rate > 0  # built into a recurrent or attention layer
-    return any(family in kind.__name__ for kind in type(module).__mro__) and getattr(module, "p", 1) != 0
+    is_layer = leaf.storages[0].written_by == leaf.source or is_parameter(graph.leaf_of(leaf))
+    return is_layer or leaf.source[0].co_name == "__init__"
 
 
 def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ import functools
 import inspect
 import os
 import textwrap
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -128,6 +129,17 @@ def saved_operands(node: Op) -> dict[int, Array]:
         since = getattr(node, "written_at", node.number) if position == -1 else node.number
         if value is not None and (storage is None or storage.written_at <= since):
             values[position] = value
+    return values
+
+
+def constants(node: Op) -> dict[int, Array]:
+    """The values of the operands that have no node, by position, where they can still be had."""
+    values = {at: value for at, value in saved_operands(node).items() if at >= 0 and node.parents[at] is None}
+    kept = node.storages[-1].constants
+    for position, value in enumerate(kept if len(kept) == len(node.parents) else ()):
+        value, storage = value() if isinstance(value, weakref.ref) else value, node.storages[position]
+        if value is not None and (storage is None or storage.touched_at < node.number):
+            values.setdefault(position, value)
     return values
 
 

@@ -13,7 +13,9 @@ from typing import Any, TypeAlias
 
 from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.autograd.support.source import Source, is_library_file
-from tinygrad_edu.debug.graph import leaf_of, modules_of, op_name, quote
+from tinygrad_edu.autograd.support.storage import Storage
+from tinygrad_edu.debug.graph import constants, leaf_of, modules_of, op_name, quote
+from tinygrad_edu.debug.slices import part_of
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor
 
@@ -36,10 +38,13 @@ class Names:
         self._paths: dict[int, Path] = {}  # by id, since a module may define its own equality
         self._parameters: dict[int, Path] = {}
         self._main: str | None = None
+        self._buffers: list[tuple[Path, Tensor]] = []  # and frozen parameters
         self.kinds: dict[Path, str] = {}  # the class name of each module
         self._find_modules(nodes, [pair for pair in variables if isinstance(pair[1], Module)], also)
         self._tensors = [pair for pair in variables if isinstance(pair[1], Tensor)]
-        self._constants = {x._storage: name for name, x in reversed(self._tensors) if x._node is None}
+        self._constants: dict[Storage, list[tuple[str, Tensor]]] = {}  # the variables on each block of memory
+        for name, x in [*((self.dotted(path), x) for path, x in self._buffers), *self._tensors]:
+            self._constants.setdefault(x._storage, []).append((name, x))
         self._names = self._name_nodes(nodes)
 
     def __getitem__(self, node: Op) -> str:
@@ -53,8 +58,18 @@ class Names:
 
     def of_operand(self, node: Op, position: int) -> str | None:
         """The name of a node's operand, or None for a constant that no variable holds."""
-        parent = node.parents[position]
-        return self._constants.get(node.storages[position]) if parent is None else self[parent]
+        if (parent := node.parents[position]) is not None:
+            return self[parent]
+        holders, values = self._constants.get(node.storages[position], []), constants(node).get(position)
+        parts = [(part, name) for name, x in holders if (part := part_of(x._array, values)) is not None]
+        if parts:  # the variable itself, or else a slice of one
+            part, name = min(parts, key=lambda pair: (pair[0] != "", not pair[0].startswith("[")))
+            return name + part
+        return f"(part of {holders[0][0]})" if len(holders) == 1 else None
+
+    def holder(self, node: Op, position: int) -> Tensor | None:
+        """A variable on the same memory as a node's operand."""
+        return next((x for _, x in self._constants.get(node.storages[position], [])), None)
 
     def path(self, node: Op) -> Path:
         """The innermost module that made the node, or that owns the parameter. Empty if there is none."""
@@ -90,6 +105,9 @@ class Names:
                 self.kinds[path] = type(module).__name__
             for inner, parameter in root.named_parameters():
                 self._parameters.setdefault(id(parameter), (name, *inner.split(".")))
+            for inner, x in (*root.named_parameters(), *root.named_buffers()):
+                if not x.requires_grad:
+                    self._buffers.append(((name, *inner.split(".")), x))
             if isinstance(parts[-1], Tensor):
                 models.append(name)
         self._main = models[0] if len(models) == 1 else None

@@ -19,6 +19,7 @@ class Activity:
     step_at = 0  # the latest step of any optimizer
     update_at = 0  # the latest that had gradients to use
     resets = 0  # how many times an optimizer's zero_grad() has been called
+    reset_by = 0  # and which optimizer's was the latest
 
 
 latest = Activity()

@@ -13,12 +13,14 @@ doubts: dict[weakref.ref[Op], Judge] = {}
 
 
 def doubt(node: Op, judge: Judge) -> None:
-    """Have `judge` called after the next pass that goes through this node."""
+    """Have `judge` called after each pass through this node, or for a leaf after the next one."""
     doubts[weakref.ref(node, lambda reference: doubts.pop(reference, None))] = judge
 
 
 def settle_doubts(visited: list[Op]) -> None:
     """Judge those of these nodes that are in doubt."""
     for node in visited:
-        if doubts and (judge := doubts.pop(weakref.ref(node), None)) is not None:
+        if doubts and (judge := doubts.get(reference := weakref.ref(node))) is not None:
+            if not node.parents:  # a leaf outlives the pass
+                del doubts[reference]
             judge(node, visited)

@@ -9,7 +9,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.source import Source, describe, user_source
 from tinygrad_edu.mistakes import shape_advice
-from tinygrad_edu.mistakes.activity import is_parameter, latest
+from tinygrad_edu.mistakes.activity import is_parameter
 from tinygrad_edu.mistakes.doubts import doubt
 from tinygrad_edu.mistakes.number_kinds import LOG_PROBABILITIES, PROBABILITIES, SCORES, Kind, kind_of
 from tinygrad_edu.mistakes.warning import warn_once
@@ -43,11 +43,18 @@ def check_loss_input(loss: str, input: Tensor, target: Tensor) -> None:
     node, shape = tensor_only(input)._node, input._array.shape
     if node is None:
         return _check_order(loss, input, tensor_only(target))
+    if (
+        loss not in _TAKE_SCORES or type(node).__name__ != "Linear" or shape[1:2] == (1,)
+    ):  # or else it is plain
+        check_kind(loss, node)
+
+
+def check_kind(loss: str, node: Op) -> None:
+    """Warn if this node's values are not what the loss of that name wants."""
+    shape = node.shape
     if loss in _AMONG_CLASSES and len(shape) > 1 and shape[1] == 1 < shape[0]:
         why = "that class is always certain, and nothing is learned"
         return warn_once(f"{loss} was given scores for one class, so {why}. {_ONE_OUTPUT}", kind="one class")
-    if loss in _TAKE_SCORES and type(node).__name__ == "Linear":  # the usual case
-        return None
     kind = kind_of(node, min(1, len(shape) - 1) if shape else None)
     if kind is None or (problem := _problem(loss, kind, shape)) is None:
         return None
@@ -82,7 +89,7 @@ def _problem(loss: str, kind: Kind, shape: tuple[int, ...]) -> str | None:
 
 def _warn_unless_picking(message: str, source: Source, scores: Op, visited: list[Op]) -> None:
     """nll_loss also serves to pick out each label's score: in an attack, or beside a logsumexp of one's own."""
-    kinds = {is_parameter(leaf) for node in latest.leaves if (leaf := node.leaf()) is not None}
+    kinds = {is_parameter(leaf) for node in visited if (leaf := getattr(node, "variable", None)) is not None}
     if len(kinds) == 1 and sum(scores in node.parents for node in visited) == 1:
         warn_once(message, source, kind="loss input")
 

@@ -72,10 +72,9 @@ class StepChecks:
         if suspects:
             check_unregistered()
 
-    @staticmethod
-    def after_reset() -> None:
+    def after_reset(self) -> None:
         """Note a call of zero_grad()."""
-        latest.resets += 1
+        latest.resets, latest.reset_by = latest.resets + 1, self.identity
 
     def before_schedule(self, is_first: bool) -> None:
         """Look at a scheduler's step. One that came first counts only when its loop comes round again."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import warnings
+from contextvars import ContextVar
 from typing import Any
 
 from tinygrad_edu.autograd.support.source import Source, line_number, user_source
@@ -19,6 +20,10 @@ class MistakeWarning(UserWarning):
 _given: dict[tuple[str, int, int], tuple[Any, Any]] = {}
 
 
+# While this holds a list, warnings go into it as (kind, message), however often they have been given.
+collected: ContextVar[list[tuple[str, str]] | None] = ContextVar("collected", default=None)
+
+
 def already_warned(kind: str, source: Source) -> bool:
     """Whether this kind of mistake has been reported for this place in the program."""
     entry = _given.get((kind, id(source[0]), source[1]))
@@ -31,7 +36,9 @@ def warn_once(
     """Warn at `source`, by default the user's current line. The `warnings` filters decide what happens then."""
     source = source or user_source()
     once_for = once_for or source
-    if not already_warned(kind, once_for):
+    if (found := collected.get()) is not None:
+        found.append((kind, message))
+    elif not already_warned(kind, once_for):
         message = f"{message} {_how_to_silence(message)}"
         warnings.warn_explicit(message, MistakeWarning, source[0].co_filename, line_number(source))
         _given[kind, id(once_for[0]), once_for[1]] = once_for[0], warnings.filters
