@@ -85,6 +85,7 @@ def fit(
     """Lower either autoencoder's own loss, a batch at a time."""
     schedule = one_cycle(optimizer, epochs * len(task.training))
 
+    @te.capture
     def step(images: Tensor) -> Tensor:
         optimizer.zero_grad()
         loss: Tensor = model.loss(model(images), images)

@@ -5,8 +5,11 @@ it can jump straight to any step t:
 
     noisy = sqrt(alpha_bar) * image + sqrt(1 - alpha_bar) * noise
 
-The network is shown `noisy` and t, and learns to name the noise, by squared error. To draw, start from pure noise,
-and at each step estimate the clean image and move a little towards it. (Ho, Jain and Abbeel, 2020.)
+The network is shown `noisy` and t, and learns to estimate the image, by squared error. To draw, start from pure
+noise, and at each step move a little towards that estimate. (Ho, Jain and Abbeel, 2020.)
+
+The paper estimates the noise, which by the formula above says the same. The error of the image gives more weight
+to the noisier steps, where the shape is decided, and so a small network learns far sooner from it.
 """
 
 from __future__ import annotations
@@ -27,26 +30,7 @@ from tinygrad_edu.training.options import with_defaults
 from tinygrad_edu.training.record import read_run
 from tinygrad_edu.zoo import judge
 
-
-class Denoiser(nn.Module):
-    """From flat noisy images, and the step t of each, to one number a pixel."""
-
-    def __init__(self, pixels: int, hidden: int, timesteps: int) -> None:
-        super().__init__()
-        self.timesteps = timesteps
-        self.enter, self.leave = nn.Linear(pixels, hidden), nn.Linear(hidden, pixels)
-        self.time = nn.Sequential(nn.Linear(8, hidden), nn.ReLU())
-        self.blocks = nn.ModuleList(
-            nn.Sequential(nn.Linear(hidden, hidden), nn.SiLU(), nn.Linear(hidden, hidden)) for _ in range(2)
-        )
-
-    def forward(self, noisy: Tensor, t: Tensor) -> Tensor:
-        waves = (t[:, None] / self.timesteps * te.arange(1, 9) * math.pi).cos()  # near steps look alike
-        x, time = self.enter(noisy), self.time(waves)
-        for block in self.blocks:
-            x = x + block(x + time)
-        out: Tensor = self.leave(x)
-        return out
+WAVES = 8  # the network is told t by this many cosines, so that near steps look alike
 
 
 class Diffusion(nn.Module):
@@ -54,23 +38,30 @@ class Diffusion(nn.Module):
 
     def __init__(self, shape: tuple[int, ...] = (1, 8, 8), hidden: int = 256, timesteps: int = 100) -> None:
         super().__init__()
-        self.shape, self.timesteps = tuple(shape), timesteps
-        self.denoiser = Denoiser(math.prod(shape), hidden, timesteps)
+        self.shape, self.timesteps, pixels = tuple(shape), timesteps, math.prod(shape)
+        self.enter = nn.Linear(pixels + WAVES, hidden)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(hidden), nn.Linear(hidden, hidden), nn.ReLU()) for _ in range(3)
+        )
+        self.leave = nn.Linear(hidden, pixels)
         # alpha_bar[t] falls along a cosine, from 1 for the clean image at t = 0 to nearly 0.
         self.alpha_bar = te.linspace(0, 0.995 * math.pi / 2, timesteps + 1).cos() ** 2
 
-    def add_noise(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The forward process, to a random step for each image. Returns the result, the steps and the noise."""
-        clean = 2 * images.flatten(1) - 1
-        t, noise = te.randint(1, self.timesteps + 1, (len(clean),)), te.randn_like(clean)
-        alpha_bar = self.alpha_bar[t][:, None]
-        return alpha_bar.sqrt() * clean + (1 - alpha_bar).sqrt() * noise, t, noise
-
     def forward(self, noisy: Tensor, t: Tensor) -> Tensor:
-        """The estimate of the noise. Late in the process that is nearly the input, so the network corrects that."""
+        """An estimate of each clean image."""
+        time = (t[:, None] / self.timesteps * te.arange(1, WAVES + 1) * math.pi).cos()
+        x = self.enter(te.cat([noisy, time], dim=1))
+        for block in self.blocks:
+            x = x + block(x)
+        clean: Tensor = self.leave(x)
+        return clean
+
+    def add_noise(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The forward process, to a random step for each image. Returns the noisy images, t and the clean ones."""
+        clean = 2 * images.flatten(1) - 1
+        t = te.randint(1, self.timesteps + 1, (len(clean),))
         alpha_bar = self.alpha_bar[t][:, None]
-        noise: Tensor = (1 - alpha_bar).sqrt() * noisy + alpha_bar.sqrt() * self.denoiser(noisy, t)
-        return noise
+        return alpha_bar.sqrt() * clean + (1 - alpha_bar).sqrt() * te.randn_like(clean), t, clean
 
     @te.no_grad()
     def reverse_process(self, count: int) -> Iterator[Tensor]:
@@ -80,8 +71,7 @@ class Diffusion(nn.Module):
             yield self._as_images(x)
             now, before = self.alpha_bar[t], self.alpha_bar[t - 1]
             beta = 1 - now / before
-            noise = self(x, te.full((count,), t))
-            clean = ((x - (1 - now).sqrt() * noise) / now.sqrt()).clamp(-1, 1)
+            clean = self(x, te.full((count,), t)).clamp(-1, 1)
             # Given x and the clean image, the step before is normal, with this mean and variance.
             mean = (before.sqrt() * beta * clean + (1 - beta).sqrt() * (1 - before) * x) / (1 - now)
             variance = beta * (1 - before) / (1 - now)
@@ -99,13 +89,14 @@ class Diffusion(nn.Module):
 def fit(
     model: Diffusion, optimizer: optim.Optimizer, task: ImageTask, epochs: int, checkpoint: Path | None = None
 ) -> History:
-    """Lower the squared error of the estimated noise, which is drawn afresh for every batch."""
+    """Lower the squared error of the estimated images, under noise that is drawn afresh for every batch."""
     schedule = one_cycle(optimizer, epochs * len(task.training))
 
+    @te.capture
     def step(images: Tensor) -> Tensor:
         optimizer.zero_grad()
-        noisy, t, noise = model.add_noise(images)
-        loss = mse_loss(model(noisy, t), noise)
+        noisy, t, clean = model.add_noise(images)
+        loss = mse_loss(model(noisy, t), clean)
         loss.backward()
         optimizer.step()
         return loss
@@ -130,15 +121,15 @@ class Settings(ValidatedSettings, judge.JudgedSettings):
 
     timesteps: int = option(100, "steps from an image to pure noise", at_least=1, at_most=10_000)
     hidden: int = option(256, "units in each layer", at_least=1, at_most=8192)
-    epochs: int | None = option(None, "passes (default: 600,000 images' worth, at most 1,000)", at_least=1)
+    epochs: int | None = option(None, "passes (default: 300,000 images' worth, at most 1,000)", at_least=1)
     batch_size: int = option(128, "images in each step", at_least=1)
-    lr: float = option(0.003, "the peak learning rate", above=0)
+    lr: float = option(0.005, "the peak learning rate", above=0)
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train the model, draw its reverse process, and have its samples judged."""
     data = settings.read(run)
-    recipe = with_defaults(settings, epochs=min(math.ceil(600_000 / len(data.x_train)), 1000))
+    recipe = with_defaults(settings, epochs=min(math.ceil(300_000 / len(data.x_train)), 1000))
     task = ImageTask(data, recipe.batch_size, recipe.validation, rebuild=True)
     model = Diffusion(data.shape, recipe.hidden, recipe.timesteps)
     run.note(settings=recipe)

@@ -104,6 +104,7 @@ class GAN(nn.Module):
         g_schedule = optim.lr_scheduler.CosineAnnealingLR(g_optimizer, settings.steps)
         d_schedule = optim.lr_scheduler.CosineAnnealingLR(d_optimizer, settings.steps)
 
+        @te.capture
         def step(real: Tensor) -> tuple[Tensor, Tensor]:
             fake = self(te.randn(size, settings.latent))
 

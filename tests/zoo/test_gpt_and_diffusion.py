@@ -60,13 +60,12 @@ def test_indentation_is_kept():
     assert TextTask(code, 64, split="lines").text == code.rstrip()
 
 
-def test_the_reverse_process_with_the_true_noise_ends_at_the_image():
+def test_the_reverse_process_with_a_perfect_estimate_ends_at_the_image():
     image = te.tensor([0.0, 0.25, 1.0])
 
     class Oracle(Diffusion):
         def forward(self, noisy, t):
-            alpha_bar = self.alpha_bar[t][:, None]
-            return (noisy - alpha_bar.sqrt() * (2 * image - 1)) / (1 - alpha_bar).sqrt()
+            return 2 * image - 1
 
     te.manual_seed(0)
     model = Oracle((3,), hidden=2, timesteps=20)

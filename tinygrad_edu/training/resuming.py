@@ -107,7 +107,7 @@ class Checkpoint:
                 "Give this one a file of its own, or remove that file to start afresh."
             )
         self.identity = state.get("identity", self.identity)
-        doubt = "" if "identity" in state else " It is too old to say which data it was trained on."
+        doubt = "" if "identity" in state else " The file itself is too old to say which data it is of."
         print(f"Going on from {path}, after step {self.progress.total_steps}.{doubt}", file=sys.stderr)
 
     def _differences(self, state: Mapping[str, Any]) -> list[str]:
