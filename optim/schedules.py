@@ -258,6 +258,8 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0
         self._last_lr = [group["lr"] for group in optimizer.param_groups]
 
+    in_cooldown = property(lambda self: self.cooldown_counter > 0)
+
     def _improves(self, value: float) -> bool:
         margin = -self.threshold if self.mode == "min" else self.threshold
         bar = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
@@ -269,7 +271,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.num_bad_epochs += 1
         if self._improves(float(metrics)):
             self.best, self.num_bad_epochs = float(metrics), 0
-        if self.cooldown_counter > 0:
+        if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         rates = [group["lr"] for group in self.optimizer.param_groups]
         if self.num_bad_epochs > self.patience:

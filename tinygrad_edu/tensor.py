@@ -223,6 +223,21 @@ class Tensor(Value):
         leaf = weakref.ref(self)
         return register_hook(self._current_node(), lambda *grads: hook(leaf()))  # type: ignore[arg-type]
 
+    @property
+    def _backward_hooks(self) -> dict[Int, Any] | None:
+        return Hooks.of(self._current_node()).functions if self.requires_grad else None
+
+    @_backward_hooks.setter
+    def _backward_hooks(self, table: dict[Int, Any] | None) -> None:
+        if self.requires_grad:
+            Hooks.of(self._current_node()).functions = {} if table is None else table
+
+    @staticmethod
+    def _make_subclass(cls: Any, data: Tensor, require_grad: Bool = False) -> Any:
+        made = data.detach().requires_grad_(require_grad)
+        made.__class__ = cls
+        return made
+
     def _is_view(self) -> Bool:
         return self._view is not None
 

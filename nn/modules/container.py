@@ -162,6 +162,9 @@ class Sequential(_List):
     def __add__(self, other: Sequential) -> Sequential:
         return Sequential(*self, *other)
 
+    def __mul__(self, times: int) -> Sequential:
+        return Sequential(*list(self) * times)
+
 
 class ModuleList(_List):
     """A list of layers whose parameters, unlike those in a plain list, are found and trained."""

@@ -43,7 +43,11 @@ def test_listed_names_exist_and_missing_names_do_not():
 
 
 def test_all_the_names_are_pytorchs(torch):
-    importlib.import_module("torch.nn.utils.prune")  # which PyTorch does not import by itself
+    for module in (
+        "torch.nn.utils.prune",
+        "torch.utils.checkpoint",
+    ):  # PyTorch does not import them by itself
+        importlib.import_module(module)
     listed = names("What is supported") + names("Accepted, with no effect") + names("Not provided")
     assert [name for name in listed if not exists("torch", name)] == []
 

@@ -160,6 +160,38 @@ def test_subclasses_in_the_usual_ways(t):
     assert copy.deepcopy(model)[0].out_features == 5
 
 
+def test_subclasses_of_convolutions_and_of_parameter(t):
+    class Weight(t.nn.Parameter):
+        def __new__(cls, data):
+            return t.Tensor._make_subclass(cls, data, True)
+
+    class LowRank(t.nn.Conv2d):
+        def __init__(self, rank):
+            super().__init__(1, 1, 3, bias=False)
+            self.rank, self.weight = rank, Weight(t.ones(1, 1, 3, 3))
+
+    class Own(t.nn.modules.conv._ConvNd):
+        def __init__(self):
+            super().__init__(2, 4, (3,), (1,), (0,), (1,), True, (0,), 1, False, "zeros")
+
+    layer = LowRank(4)
+    layer(t.ones(1, 1, 3, 3)).backward()
+    assert layer.weight.grad.sum() == 9 and type(layer.weight) is Weight
+    assert (
+        Own().weight.shape == (2, 4, 3)
+        and repr(Own()) == "Own(2, 4, kernel_size=(3,), stride=(1,), bias=False)"
+    )
+
+
+def test_a_tensors_hook_table_is_its_hooks(t):
+    x = t.ones(1, requires_grad=True)
+    x.register_hook(lambda grad: grad * 2)
+    assert len(x._backward_hooks) == 1
+    x._backward_hooks = OrderedDict()
+    x.backward()
+    assert x.grad == 1
+
+
 def test_a_packed_sequence_made_by_hand_keeps_its_order(t):
     rnn = t.nn.utils.rnn
     packed = rnn.pack_sequence([t.ones(1, 1), t.ones(3, 1) * 2, t.ones(2, 1) * 3], enforce_sorted=False)

@@ -78,6 +78,10 @@ class Function:
         """Return one gradient, or None, for each input of `forward`."""
         raise NotImplementedError("a Function needs a static backward(ctx, grad) to be differentiated")
 
+    def __init_subclass__(cls) -> None:
+        if "vjp" in vars(cls):  # PyTorch's other name for backward
+            cls.backward = vars(cls)["vjp"]  # type: ignore[method-assign]
+
     def __call__(self, *args: Any) -> Any:
         raise RuntimeError(f"Call {type(self).__name__}.apply(...) instead of making an instance.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from tinygrad_edu.compat.absent import do_nothing
 
@@ -13,4 +14,14 @@ def _repeated(count: int, size: int | Iterable[int]) -> tuple[int, ...]:
     return tuple(size) if isinstance(size, Iterable) else (size,) * count
 
 
-_single, _pair, _triple, _quadruple = (partial(_repeated, count) for count in (1, 2, 3, 4))
+def _ntuple(count: int, name: str = "") -> Any:
+    return partial(_repeated, count)
+
+
+_single, _pair, _triple, _quadruple = map(_ntuple, (1, 2, 3, 4))
+
+
+def consume_prefix_in_state_dict_if_present(state_dict: dict[str, Any], prefix: str) -> None:
+    """Take a prefix, such as DataParallel's "module.", off the keys that have it."""
+    for key in [key for key in state_dict if key.startswith(prefix)]:
+        state_dict[key.removeprefix(prefix)] = state_dict.pop(key)

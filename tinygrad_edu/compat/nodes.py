@@ -6,6 +6,7 @@ import functools
 import weakref
 from typing import Any
 
+from tinygrad_edu.autograd.support.node_extras import call_node
 from tinygrad_edu.autograd.support.node_names import library_kind, saved_names
 
 # Where one op here is two nodes in PyTorch: our op and its name, and which of its edges has what node on it.
@@ -38,6 +39,9 @@ class Node:
             between = _node_class(name)()
             between.next_functions, edges[position] = (edges[position],), (between, 0)
         return tuple(edges)
+
+    def __call__(self, grad_output: Any) -> Any:
+        return call_node(self._op, grad_output)
 
     def __getattr__(self, name: str) -> Any:
         if hasattr(self._op, name) and self._op is not None:

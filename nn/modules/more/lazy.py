@@ -99,11 +99,11 @@ class LazyLinear(_Lazy, Linear):
 
 class _LazyConv(_Lazy):
     def _fit(self, input: Tensor) -> tuple[int, ...]:
-        if input.ndim - self.rank not in (1, 2):
+        if input.ndim - self._rank not in (1, 2):
             raise RuntimeError(
-                f"Expected {self.rank + 1}D or {self.rank + 2}D input, but got {list(input.shape)}"
+                f"Expected {self._rank + 1}D or {self._rank + 2}D input, but got {list(input.shape)}"
             )
-        self.in_channels = input.shape[-self.rank - 1]
+        self.in_channels = input.shape[-self._rank - 1]
         if self.in_channels % self.groups:
             raise ValueError(f"the input's channels must be divisible by groups, which is {self.groups}")
         return self.out_channels, self.in_channels // self.groups, *self.kernel_size

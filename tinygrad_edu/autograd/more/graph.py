@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from tinygrad_edu.autograd.mode import no_grad
 from tinygrad_edu.autograd.more.around_apply import around_apply
 from tinygrad_edu.autograd.op import Array
@@ -50,6 +52,8 @@ class saved_tensors_hooks(contextlib.AbstractContextManager[None]):
                     tensor = saved_tensor(node, index) if position == -1 else operands[position]
                     values[index] = self._pack(tensor.detach() if position == -1 else tensor)
                     order.append(index)
+                elif node.storages[position] is not None:  # no wanted gradient reads its values
+                    values[index] = np.broadcast_to(np.ones((), values[index].dtype), values[index].shape)
             node.saved = _Saved(values, order)
         return result
 

@@ -25,7 +25,9 @@ class RemovableHandle:
     _also: Any = ()  # other dicts that have an entry under the same id
 
     def __init__(self, hooks: dict[int, Any], hook: Any = None, *, extra_dict: Any = ()) -> None:
-        self._hooks, self.id = hooks, max(tick(), max(hooks, default=0) + 1)  # some may have been unpickled
+        self._hooks, self.id = hooks, tick()
+        while self.id in hooks:  # which were unpickled
+            self.id = tick()
         self._also = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or ()
         if hook is not None:
             hooks[self.id] = hook

@@ -16,6 +16,8 @@ from tinygrad_edu.autograd.engine import unbroadcast
 from tinygrad_edu.autograd.mode import set_grad_enabled
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support.around_backward import for_every_node
+from tinygrad_edu.autograd.support.failures import quietly
 from tinygrad_edu.autograd.support.hooks import Hooks, RemovableHandle
 from tinygrad_edu.autograd.support.node_names import library_kind, operand_order, saved_names
 from tinygrad_edu.autograd.support.patchwork import Patchwork
@@ -124,6 +126,16 @@ class _HooksAfter(dict[int, Any]):
                     if old is not None:
                         shares[position] = _as_share(node, position, old, new, recording)
         return tuple(shares)
+
+
+def call_node(node: Op, grad_output: Tensor) -> Any:
+    """The gradients that a node would send to its parents, if it were given this one."""
+    grad = door.compute(np.ndarray.copy, grad_output.expand(node.shape))._array
+    derivative, grad, saved = for_every_node(run_hooks=False)(node, grad)
+    returned = quietly().run(derivative, grad, *saved)
+    shares = [*(returned if type(returned) is tuple else [returned]), *[None] * len(node.parents)]
+    shown = tuple(_as_shown(node, position, shares[position]) for position in operand_order(node))
+    return shown[0] if len(shown) == 1 else shown
 
 
 def _as_shown(node: Op, position: int, share: Array) -> Tensor | None:

@@ -17,6 +17,7 @@ net, x = nn.Sequential(nn.Linear(3, 4), nn.ReLU(), nn.Linear(4, 2)), torch.randn
 show(F.cross_entropy(net(x), torch.tensor([0, 1, 1, 0, 1])).grad_fn)
 a, b = torch.randn(2, requires_grad=True), torch.randn(2, requires_grad=True)
 show(((1 - a) ** 2 / 3 + 2 / b - 3 * (a @ b)).mean().grad_fn)
+print((a * b).grad_fn(torch.ones(2))[0].tolist(), a.sum().grad_fn(torch.tensor(2.0)))
 y = a.exp()
 print(
     (y * 2).grad_fn.next_functions[0][0] is y.grad_fn,
