@@ -209,6 +209,15 @@ def test_every_change_of_a_policy_on_tensors(recorded, code, form):
     )
 
 
+@pytest.mark.parametrize("code", ["Resize((20, 9), 'bicubic')", "RandomResizedCrop(8)"])
+def test_v2_resizes_bytes_as_it_does_pillow_images(code):
+    transform, results = eval(code, vars(v2)), []
+    for image in (picture(ours, "RGB"), ours.stack([picture(ours, "byte")] * 2)):
+        ours.manual_seed(0)
+        results.append(v2.ToImage()(transform(image)).tolist())
+    assert [results[0]] * 2 == results[1]
+
+
 def test_marks_outlast_copies_and_files_but_not_ops():
     mask, file = vision.tv_tensors.Mask([[1, 2], [3, 4]]), io.BytesIO()
     ours.save(mask, file)

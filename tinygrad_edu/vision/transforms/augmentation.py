@@ -146,6 +146,8 @@ class RandomCrop(Transform):
 class RandomResizedCrop(Transform):
     """Cut out a box with a share of the area in `scale` and a width over height in `ratio`, and resize it."""
 
+    _resize = staticmethod(F.resize)
+
     def __init__(
         self,
         size: Sizes,
@@ -172,7 +174,7 @@ class RandomResizedCrop(Transform):
 
     def forward(self, img: Picture) -> Picture:
         box = self.get_params(img, self.scale, self.ratio)
-        return F.resized_crop(img, *box, self.size, self.interpolation, self.antialias)
+        return self._resize(F.crop(img, *box), self.size, self.interpolation, antialias=self.antialias)
 
 
 class RandomErasing(Transform):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import sys
 from typing import Any, TypeAlias
 
@@ -22,6 +23,12 @@ Picture: TypeAlias = Any  # a Pillow image, or a tensor of shape (..., C, H, W)
 def pillow(module: str = "Image") -> Any:
     """One of Pillow's modules."""
     return require(f"PIL.{module}", "pillow")
+
+
+@functools.cache
+def has_pillow() -> bool:
+    """Whether Pillow is installed."""
+    return importlib.util.find_spec("PIL") is not None
 
 
 def is_pillow_image(value: Any) -> bool:

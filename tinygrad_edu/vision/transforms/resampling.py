@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.autograd.support.door import wrap
+from tinygrad_edu.autograd.support.door import compute, wrap
 from tinygrad_edu.nn.functional.more.upsampling import resample
 from tinygrad_edu.nn.functional.more.warping import sample_at
 from tinygrad_edu.tensor import Tensor
@@ -18,6 +19,7 @@ from tinygrad_edu.vision.transforms.conversion import (
     Picture,
     as_floats,
     get_dimensions,
+    has_pillow,
     in_dtype_of,
     is_pil,
     pillow,
@@ -75,6 +77,33 @@ def resize(
     for axis, old, new in ((-1, old_width, width), (-2, old_height, height)):
         values = resample(values, axis, new, old / new, mode.value, antialias=bool(antialias))
     return values if nearest else in_dtype_of(img, values.contiguous())
+
+
+def resize_as_bytes(
+    img: Picture,
+    size: Sizes,
+    interpolation: InterpolationMode | int = BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+) -> Picture:
+    """`resize` as `v2` has it: a tensor of bytes is rounded after each axis, as a Pillow image is, which is quicker."""
+    mode = as_mode(interpolation)
+    smooth = antialias and mode.value in ("bilinear", "bicubic", "lanczos")
+    if is_pil(img) or img.dtype is not dtypes.uint8 or not (smooth and img.numel() and has_pillow()):
+        return resize(img, size, mode, max_size, antialias)
+    return compute(
+        _by_pillow, img, *_resized(img.shape[-2], img.shape[-1], size, max_size), _pillow_filter(mode)
+    )
+
+
+def _by_pillow(planes: Array, height: int, width: int, filter: int) -> Array:
+    """All the planes are resized as one grey image: first one above another, and then side by side."""
+    *batch, old_height, old_width = planes.shape
+    tall = pillow().fromarray(planes.reshape(-1, old_width))
+    rows = np.asarray(tall.resize((width, tall.height), filter)).reshape(-1, old_height, width)
+    wide = pillow().fromarray(rows.swapaxes(0, 1).reshape(old_height, -1))
+    done = np.asarray(wide.resize((wide.width, height), filter)).reshape(height, -1, width)
+    return done.swapaxes(0, 1).copy().reshape(*batch, height, width)
 
 
 def resized_crop(

@@ -122,6 +122,8 @@ class Grayscale(Transform):
 class Resize(Transform):
     """Stretch to (height, width). One number sets the shorter side, and the proportions are kept."""
 
+    _resize = staticmethod(F.resize)
+
     def __init__(
         self,
         size: Sizes,
@@ -136,7 +138,7 @@ class Resize(Transform):
         super().__init__(size=size, interpolation=mode, max_size=max_size, antialias=antialias)
 
     def forward(self, img: Picture) -> Picture:
-        return F.resize(img, self.size, self.interpolation, self.max_size, self.antialias)
+        return self._resize(img, self.size, self.interpolation, self.max_size, self.antialias)
 
 
 class CenterCrop(Transform):

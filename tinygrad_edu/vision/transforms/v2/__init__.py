@@ -16,6 +16,7 @@ from tinygrad_edu.vision import transforms as first, tv_tensors
 from tinygrad_edu.vision.transforms import InterpolationMode as InterpolationMode
 from tinygrad_edu.vision.transforms.augmentation import draw_offset, draw_uniform
 from tinygrad_edu.vision.transforms.conversion import is_pillow_image
+from tinygrad_edu.vision.transforms.resampling import resize_as_bytes
 from tinygrad_edu.vision.transforms.v2 import functional as functional
 from tinygrad_edu.vision.transforms.v2.samples import OnImages, OnImagesAndMasks, by_type, in_turn
 
@@ -30,12 +31,14 @@ def _mixed(mixin: type[OnImages], transform: type, **changes: Any) -> Any:
 
 CenterCrop = _mixed(OnImagesAndMasks, first.CenterCrop)
 Pad = _mixed(OnImagesAndMasks, first.Pad)
-Resize = _mixed(OnImagesAndMasks, first.Resize)
+Resize = _mixed(OnImagesAndMasks, first.Resize, _resize=staticmethod(resize_as_bytes))
 RandomHorizontalFlip = _mixed(OnImagesAndMasks, first.RandomHorizontalFlip)
 RandomVerticalFlip = _mixed(OnImagesAndMasks, first.RandomVerticalFlip)
 RandomRotation = _mixed(OnImagesAndMasks, first.RandomRotation)
 RandomAffine = _mixed(OnImagesAndMasks, first.RandomAffine, needs_one_size=True)
-RandomResizedCrop = _mixed(OnImagesAndMasks, first.RandomResizedCrop, needs_one_size=True)
+RandomResizedCrop = _mixed(
+    OnImagesAndMasks, first.RandomResizedCrop, needs_one_size=True, _resize=staticmethod(resize_as_bytes)
+)
 
 ColorJitter = _mixed(OnImages, first.ColorJitter)
 GaussianBlur = _mixed(OnImages, first.GaussianBlur)

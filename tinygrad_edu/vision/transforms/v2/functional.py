@@ -12,7 +12,7 @@ from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.vision import tv_tensors
 from tinygrad_edu.vision.transforms import conversion, functional as first
-from tinygrad_edu.vision.transforms.resampling import as_mode
+from tinygrad_edu.vision.transforms.resampling import as_mode, resize_as_bytes
 from tinygrad_edu.vision.transforms.v2.samples import unmixed
 
 
@@ -45,16 +45,22 @@ def _keeping_marks(function: Callable[..., Any]) -> Callable[..., Any]:
             and "interpolation" in (signature := inspect.signature(function)).parameters
         ):
             given = signature.bind(inpt, *args, **kwargs).arguments
-            given["interpolation"] = unmixed(as_mode(given.get("interpolation", 0)), function is first.resize)
+            given["interpolation"] = unmixed(
+                as_mode(given.get("interpolation", 0)), function is resize_as_bytes
+            )
             return tv_tensors.Mask(function(**given))
         return tv_tensors.wrap(function(inpt, *args, **kwargs), like=inpt)
 
     return marked
 
 
+resize = _keeping_marks(resize_as_bytes)
+horizontal_flip, vertical_flip = _keeping_marks(first.hflip), _keeping_marks(first.vflip)
+
+
 def __getattr__(name: str) -> Any:
-    first_name = {"horizontal_flip": "hflip", "vertical_flip": "vflip"}.get(name, name)
-    if first_name not in first.__all__:
+    """Every other function of `transforms.functional`."""
+    if name not in first.__all__:
         raise AttributeError(f"v2.functional has no {name!r}")
-    found = getattr(first, first_name)
+    found = getattr(first, name)
     return _keeping_marks(found) if inspect.isfunction(found) else found
