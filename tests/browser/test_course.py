@@ -1,0 +1,96 @@
+"""The course in Chromium, used as a student would use it."""
+
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tinygrad_edu.exercises import check
+from tinygrad_edu.exercises.syllabus import find_exercises
+
+ANSWER = "def double(x):\n    return 2 * x\n"
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+def open_notebook(page, host, name):
+    page.goto(f"{host.url}course/lab/index.html?path={name}")
+    wait_for_notebook(page, name)
+
+
+def wait_for_notebook(page, name):
+    expect(page.locator(".lm-TabBar-tab.jp-mod-current")).to_contain_text(name)
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("Python (Pyodide) | Idle")
+
+
+def run_cell(page, text):
+    """Run the cell that has this text, and return its output area."""
+    cell = page.locator(".jp-Notebook:visible .jp-CodeCell", has=page.locator(".cm-content", has_text=text))
+    cell.locator(".cm-content").click()
+    page.keyboard.press("Control+Enter")
+    return cell.locator(".jp-OutputArea")
+
+
+def type_to_pdb(output, command, answer):
+    (box := output.locator("input.jp-Stdin-input")).fill(command)
+    box.press("Enter")
+    expect(output).to_contain_text(answer)
+
+
+def test_a_notebook_draws_takes_pdb_commands_and_goes_on_without_plots(page, host):
+    open_notebook(page, host, "week01_tools.ipynb")
+    output = run_cell(page, "points.csv")
+    expect(output).to_contain_text("points: ['x,y', '1,2']")
+    expect(output.locator("img, svg").first).to_be_visible()
+
+    frame = run_cell(page, "interactive").frame_locator("iframe")
+    expect(frame.locator("svg").first).to_contain_text("Sin")
+
+    output = run_cell(page, "break_at")
+    expect(output).to_contain_text("break_at: Sin")
+    type_to_pdb(output, "step", "def backward")
+    type_to_pdb(output, "p float(grad) + 0.25", "5.25")
+    type_to_pdb(output, "continue", "the pass is over")
+
+    output = run_cell(page, "breakpoint()")
+    type_to_pdb(output, "p doubled * 7", "42.0")
+    type_to_pdb(output, "continue", "the cell is over")
+
+    output = run_cell(page, "plt.subplots")
+    expect(output).to_contain_text("past the plot")
+    assert output.inner_text().count("Plots are left out") == 1
+
+
+def test_work_is_graded_outlasts_a_reload_and_can_be_handed_in(page, host, tmp_path):
+    page.goto(f"{host.url}course/lab/index.html?path=week01z_double.py")
+    editor = page.locator(".jp-FileEditor .cm-content")
+    expect(editor).to_contain_text("raise NotImplementedError")
+    editor.click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text(ANSWER)
+    page.wait_for_function(STORED, arg="return 2 * x")  # with no Ctrl+S
+
+    page.goto(host.url)
+    page.get_by_role("link", name="The course").click()
+    wait_for_notebook(page, "start.ipynb")
+    expect(run_cell(page, "check(week=1)")).to_contain_text(re.compile(r"passed\s*week01z_double"))
+
+    with page.expect_download() as download:
+        run_cell(page, "hand_in(").get_by_role("link", name="Download my_work.zip").click()
+    zipfile.ZipFile(download.value.path()).extractall(tmp_path)
+    assert (tmp_path / "week01z_double.py").read_text() == ANSWER
+    assert re.search(r"passed\s*week01z_double", str(check("1z", folder=tmp_path)))
+
+
+def test_a_lesson_runs_to_its_end(page, host):
+    open_notebook(page, host, "week01_regression.ipynb")
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.wait_for_function(ALL_RUN)
+    
