@@ -93,4 +93,3 @@ def test_a_lesson_runs_to_its_end(page, host):
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
     page.wait_for_function(ALL_RUN)
-    

@@ -9,10 +9,10 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 import tinygrad_edu
 from tinygrad_edu import plots
+from tinygrad_edu.progress import progress_bar
 from tinygrad_edu.rl.environments import Env, make
 from tinygrad_edu.rl.evaluation import evaluate, tallies
 from tinygrad_edu.rl.replay import ReplayBuffer
@@ -61,8 +61,7 @@ class Practice:
         self.best_step: int | None = None
         self._best_weights: dict[str, Any] = {}
         self._episode = Tally(self.env)
-        hidden: dict[str, Any] = {} if progress else {"disable": True}  # otherwise TQDM_DISABLE decides
-        self._bar = tqdm(total=plan.steps, unit="step", **hidden)
+        self._bar = progress_bar(total=plan.steps, unit="step", shown=progress)
 
     def __iter__(self) -> Iterator[tuple[int, NDArray[Any]]]:
         for step in range(1, self.plan.steps + 1):

@@ -7,12 +7,10 @@ import http.client
 import urllib.request
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
 
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.files import atomic_write
+from tinygrad_edu.progress import progress_bar
 
 TIMEOUT_SECONDS = 20
 
@@ -60,12 +58,11 @@ def fetch(
 
 
 def _chunks(url: str, name: str, progress: bool) -> Iterator[bytes]:
-    hidden: dict[str, Any] = {} if progress else {"disable": True}  # otherwise TQDM_DISABLE decides
     try:
         with (
             urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response,
-            tqdm(
-                total=getattr(response, "length", None), desc=name, unit="B", unit_scale=True, **hidden
+            progress_bar(
+                total=getattr(response, "length", None), desc=name, unit="B", unit_scale=True, shown=progress
             ) as bar,
         ):
             while chunk := response.read(2**16):
