@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tinygrad_edu import Tensor, cat, from_numpy, nn, no_grad, optim, rl
+from tinygrad_edu import Tensor, capture, cat, from_numpy, nn, no_grad, optim, rl
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.rl import playing
 from tinygrad_edu.training import Run, option
@@ -85,7 +85,7 @@ class DDPG(nn.Module):
         )
         return batch.rewards + self.settings.discount * (1 - batch.terminated) * future
 
-    def learn(self, batch: rl.Batch) -> float:
+    def learn(self, batch: rl.Batch) -> Any:
         """Update the critic, the actor and the targets, and return the critic's loss."""
         critic_loss = F.mse_loss(self.critic(batch.observations, batch.actions), self.targets(batch))
         self.critic_optimizer.zero_grad()
@@ -101,7 +101,7 @@ class DDPG(nn.Module):
             for target, network in (self.target_actor, self.actor), (self.target_critic, self.critic):
                 for trailing, leading in zip(target.parameters(), network.parameters(), strict=True):
                     trailing.lerp_(leading, self.settings.tau)
-        return float(critic_loss.item())
+        return critic_loss.item()
 
     def fit(self, progress: bool = True) -> rl.Practice:
         """Learn by trial and error, and keep the weights that did best on the validation episodes."""
@@ -145,6 +145,7 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     agent = DDPG(settings=settings)
     run.uses(settings.env)
     run.keep(agent)
+    agent.learn = capture(agent.learn)  # type: ignore[method-assign]  # the same numbers, sooner
     return agent.fit().report(run, settings.test_episodes)
 
 

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tinygrad_edu import Tensor, from_numpy, nn, no_grad, optim, rl
+from tinygrad_edu import Tensor, capture, from_numpy, nn, no_grad, optim, rl
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.rl import playing
 from tinygrad_edu.training import Run, option
@@ -67,14 +67,14 @@ class DQN(nn.Module):
         future: Tensor = next_values.gather(1, chooser.argmax(1, keepdim=True)).squeeze(1)
         return batch.rewards + self.settings.discount * (1 - batch.terminated) * future
 
-    def learn(self, batch: rl.Batch) -> float:
+    def learn(self, batch: rl.Batch) -> Any:
         """Move Q of the actions that were taken towards their targets, and return the loss."""
         values = self.q(batch.observations).gather(1, batch.actions.unsqueeze(1)).squeeze(1)
         loss = F.mse_loss(values, self.targets(batch))
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
-        return float(loss.item())
+        return loss.item()
 
     def fit(self, progress: bool = True) -> rl.Practice:
         """Learn by trial and error, and keep the weights that did best on the validation episodes."""
@@ -121,6 +121,7 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     agent = DQN(settings=settings)
     run.uses(settings.env)
     run.keep(agent)
+    agent.learn = capture(agent.learn)  # type: ignore[method-assign]  # the same numbers, sooner
     return agent.fit().report(run, settings.test_episodes)
 
 
