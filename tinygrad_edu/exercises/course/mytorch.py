@@ -37,7 +37,7 @@ PARTS = {
     "week04d_dropout": "nn.Dropout",
     "week04e_training_loop": "train_epoch accuracy",
     "week04f_digits": "fit",
-    "week05b_conv_layer": "nn.Conv2d nn.functional.conv2d",
+    "week05b_conv_layer": "patches nn.Conv2d nn.functional.conv2d",
     "week05c_pooling": "nn.MaxPool2d nn.AvgPool2d",
     "week05d_batch_norm": "nn.BatchNorm2d",
     "week06a_embedding": "nn.Embedding",

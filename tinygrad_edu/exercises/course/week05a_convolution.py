@@ -119,3 +119,32 @@ def check_backward_with_padding(student):
     """Work out the gradient of the padded x, and then cut the border off again."""
     expect_convolution(student, stride=1, padding=1, backward=True)
     expect_convolution(student, stride=2, padding=2, backward=True)
+
+
+# MISTAKES
+# patch * weight[f]) => patch * weight[f, :, ::-1, ::-1])
+# The filter is flipped, as in a mathematician's convolution. Here it is laid on the patch as it is.
+
+# weight[f]) + bias[f] => weight[f] + bias[f])
+# The bias is inside the sum, so it is added once for each weight. Add it once.
+
+# (padded.shape[2] - kh) // stride + 1 => (padded.shape[2] - kh) // stride
+# The last row of positions is missing. A filter as tall as the image still fits once: add 1.
+
+# (padded.shape[2] - kh) // stride + 1 => (padded.shape[2] - kh + 1) // stride
+# With a stride, the number of rows is (height - kh) // stride + 1. Add the 1 after dividing.
+
+# (padding, padding)]) => (padding, padding)], "edge")
+# The border repeats the edge of the image. Pad with zeros.
+
+# grad_padded[where] += => grad_padded[where] =
+# Patches overlap, so a pixel gets a gradient from several outputs. Each has overwritten the last: use +=.
+
+# grad_weight[f] += => grad_weight[f] =
+# A filter is used at every position, and you keep only the last. Use +=.
+
+# padding : padding + x.shape[2], padding : padding + x.shape[3] => padding:-padding, padding:-padding
+# With no padding, the slice [0:-0] is empty. Count from the start: [padding : padding + height].
+
+# padding : padding + x.shape[2], padding : padding + x.shape[3] => : x.shape[2], : x.shape[3]
+# The crop starts at the corner of the border. The image starts `padding` further in.

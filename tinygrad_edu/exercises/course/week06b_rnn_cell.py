@@ -10,8 +10,8 @@ loop leaves one long graph, and `backward()` on that graph is "backpropagation t
 as long as you do not cut the graph between steps.
 """
 
-import tinygrad_edu as torch
-from tinygrad_edu import Tensor, nn
+import mytorch as torch
+from mytorch import Tensor, nn
 
 
 class RNNCell(nn.Module):
@@ -21,9 +21,9 @@ class RNNCell(nn.Module):
         super().__init__()
         self.hidden_size = hidden_size
         bound = hidden_size**-0.5
-        self.weight_ih = nn.Parameter(torch.empty(hidden_size, input_size).uniform_(-bound, bound))
-        self.weight_hh = nn.Parameter(torch.empty(hidden_size, hidden_size).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(hidden_size).uniform_(-bound, bound))
+        self.weight_ih = nn.Parameter((2 * torch.rand(hidden_size, input_size) - 1) * bound)
+        self.weight_hh = nn.Parameter((2 * torch.rand(hidden_size, hidden_size) - 1) * bound)
+        self.bias = nn.Parameter((2 * torch.rand(hidden_size) - 1) * bound)
 
     def forward(self, x: Tensor, h: Tensor) -> Tensor:
         """From x of shape (batch, input_size) and h of shape (batch, hidden_size), return the new h."""
@@ -40,8 +40,8 @@ def unroll(cell: RNNCell, xs: Tensor, h: Tensor | None = None) -> Tensor:
     # BEGIN SOLUTION
     state = torch.zeros(xs.shape[1], cell.hidden_size) if h is None else h
     states = []
-    for x in xs:
-        state = cell(x, state)
+    for step in range(len(xs)):
+        state = cell(xs[step], state)
         states.append(state)
     return torch.stack(states)
     # END SOLUTION
@@ -50,52 +50,73 @@ def unroll(cell: RNNCell, xs: Tensor, h: Tensor | None = None) -> Tensor:
 if __name__ == "__main__":
     xs = torch.randn(20, 1, 3, requires_grad=True)
     unroll(RNNCell(3, 8), xs)[-1].sum().backward()
-    print(xs.grad.abs().sum(dim=(1, 2)))  # the earlier the input, the smaller: the gradient vanishes
+    print((xs.grad**2).sum(dim=(1, 2)).sqrt())  # the earlier the input, the smaller: the gradient vanishes
 
 
 # CHECKS
 # ruff: noqa: E402
 # mypy: ignore-errors
+import tinygrad_edu as library
+from tinygrad_edu.exercises import expect_close, expect_like_library, random_array
+from tinygrad_edu.exercises.expect import numbers_of
 
-from tinygrad_edu.exercises import expect_close
-
-OFF_LIMITS = [nn.RNNCell, nn.RNN]
+OFF_LIMITS = ["tinygrad_edu"]
 
 
-def cell_and_library(student):
-    """The student's cell, and the library's with the same weights."""
-    cell, library = student.RNNCell(3, 4), nn.RNN(3, 4)
-    weights = {"weight_ih_l0": cell.weight_ih, "weight_hh_l0": cell.weight_hh, "bias_ih_l0": cell.bias}
-    library.load_state_dict({**weights, "bias_hh_l0": torch.zeros(4)})
-    return cell, library
+def _states(xs, h, weight_ih, weight_hh, bias):
+    return [h := (x @ weight_ih.T + h @ weight_hh.T + bias).tanh() for x in xs]
+
+
+def _expect_states(student, xs, h=None):
+    cell, torch = student.RNNCell(3, 4), student.torch
+    weights = [library.tensor(numbers_of(p).tolist()) for p in cell.parameters()]
+    start = library.zeros(2, 4) if h is None else library.tensor(h.tolist())
+    wanted = library.stack(_states(library.tensor(xs.tolist()), start, *weights))
+    for _ in range(2):  # no state may linger from one call to the next
+        got = student.unroll(
+            cell, torch.tensor(xs.tolist()), *([] if h is None else [torch.tensor(h.tolist())])
+        )
+        expect_close("the result of unroll", got, wanted, tolerance=1e-4)
 
 
 def check_one_step(student):
     """Add all three terms, and take tanh of the sum. weight_hh is square, but it too must be transposed."""
-    (cell, library), x, h = cell_and_library(student), torch.randn(2, 3), torch.randn(2, 4)
-    expect_close("the new h", cell(x, h), library(x[None], h[None])[0][0], tolerance=1e-4)
+    reference = "(F.linear(x, weight_ih, bias) + F.linear(h, weight_hh)).tanh()"
+    expect_like_library(student, "layer(x, h)", reference, layer=student.RNNCell(3, 4), x=(2, 3), h=(2, 4))
 
 
 def check_a_sequence(student):
     """Start from zeros, and feed each step the state from the one before. torch.stack joins the new states."""
-    (cell, library), xs = cell_and_library(student), torch.randn(5, 2, 3)
-    for _ in range(2):  # no state may linger from one call to the next
-        expect_close("the result of unroll", student.unroll(cell, xs), library(xs)[0], tolerance=1e-4)
+    _expect_states(student, random_array(5, 2, 3))
 
 
 def check_a_starting_state(student):
     """Use zeros only if `h is None`. The starting state itself is not among the results."""
-    (cell, library), xs, h = cell_and_library(student), torch.randn(5, 2, 3), torch.randn(2, 4)
-    expect_close("the result of unroll", student.unroll(cell, xs, h), library(xs, h[None])[0], tolerance=1e-4)
+    _expect_states(student, random_array(5, 2, 3), random_array(2, 4))
 
 
 def check_gradients_through_time(student):
     """.detach(), .data, NumPy and torch.tensor(...) all cut the graph. Pass the state on as it is."""
-    cell, library = cell_and_library(student)
-    xs, h = torch.randn(4, 2, 3, requires_grad=True), torch.randn(2, 4, requires_grad=True)
-    last = student.unroll(cell, xs, h)[-1]
-    assert torch.is_tensor(last) and last.requires_grad, "the states are cut off from the graph"
-    got = torch.autograd.grad(last.sum(), [xs, h, *cell.parameters()], materialize_grads=True)
-    wanted = torch.autograd.grad(library(xs, h[None])[0][-1].sum(), [xs, h, *library.parameters()])
-    for name, *pair in zip(("xs", "h", "weight_ih", "weight_hh", "bias"), got, wanted, strict=False):
-        expect_close(f"the last state's gradient for {name}", pair[0], pair[1], tolerance=1e-4)
+    reference = "states(xs, h, weight_ih, weight_hh, bias)[-1]"
+    given = {"layer": student.RNNCell(3, 4), "xs": (4, 2, 3), "h": (2, 4), "states": _states}
+    expect_like_library(student, "student.unroll(layer, xs, h)[-1]", reference, **given)
+
+
+# MISTAKES
+# h @ self.weight_hh.T + self.bias) => h @ self.weight_hh + self.bias)
+# weight_hh is not transposed. It is square, so the shapes do not warn you.
+
+# self.weight_hh.T + self.bias) => self.weight_hh.T) + self.bias
+# The bias is added after the tanh. It belongs inside.
+
+# cell(xs[step], state) => cell(xs[step], state * 0)
+# Every step starts from zeros, so nothing is remembered. Feed each step the state that the last one gave.
+
+# states = [] => states = [state]
+# The starting state is among the results. Return only the state after each step.
+
+# if h is None else h =>
+# The given starting state is ignored.
+
+# cell(xs[step], state) => cell(xs[step], state.detach())
+# The values are right, but the graph is cut between steps, so an early input gets no gradient from a late loss.
