@@ -1,10 +1,6 @@
-import json
 import os
 import re
-import shutil
-import subprocess
 import sys
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -87,68 +83,29 @@ def test_a_long_loop_folds_by_line(graphviz):
     assert {"Mul and Tanh", "600 ops", "w"} <= set(texts(debug.draw(h.sum())))
 
 
-def test_huge_graphs_are_refused():
+@pytest.mark.parametrize("length", [30, 45, 400])
+@pytest.mark.parametrize("stacked", [False, True])
+def test_a_cell_loop_folds_into_a_box_that_opens(graphviz, length, stacked):
+    cell, h, states, rows = nn.RNNCell(2, 3), tg.zeros(2, 3), [], tg.randn(length, 2, 2)
+    for row in rows:
+        states.append(h := cell(row, h))
+    drawing = debug.draw(tg.stack(states).sum() if stacked else h.sum())
+    assert boxes(drawing) <= 6 and f"{length} ops, 21 parameters" in texts(drawing)
+    assert drawing.html.count("<template>") > 1
+
+
+def test_a_tangle_folds_further_by_itself_and_a_huge_graph_is_refused():
     h = w = tg.ones(1, requires_grad=True)
     for length in range(20_000):
         h = h + w
-        if length in (100, 1500):  # too tangled, and then too many arrows as well
-            with pytest.raises(InputError, match="Lower max_boxes"):
-                debug.draw(h, max_boxes=10_000)
+        if length in (100, 1500):
+            assert boxes(debug.draw(h, max_boxes=10_000)) == 2
     with pytest.raises(InputError, match="more than 20,000 nodes"):
         debug.draw(h)
 
 
-# Appended to the page: it acts as a reader would, and writes down what the page shows after each action.
-READER = """<pre id="seen"></pre><script>
-const seen = [], get = (id) => document.getElementById(id);
-const look = () => seen.push({
-  position: get("position").textContent, slider: get("slider").value,
-  panel: document.querySelector("main").innerText,
-  lit: [...document.querySelectorAll(".node.current text")].map((text) => text.textContent)[0],
-  fill: getComputedStyle(document.querySelector(".node.current path")).fill,
-  done: document.querySelectorAll(".done").length, ran: Boolean(window.ran),
-});
-const press = (key) => { document.dispatchEvent(new KeyboardEvent("keydown", {key})); look(); };
-look();
-["ArrowLeft", "ArrowRight", "ArrowRight", "ArrowLeft", "End", "ArrowRight"].forEach(press);
-get("slider").value = 3; get("slider").dispatchEvent(new Event("input")); look();
-get("next").click(); look(); get("back").click(); look(); press("Home");
-get("box0").dispatchEvent(new MouseEvent("click")); look();
-get("seen").textContent = encodeURIComponent(JSON.stringify(seen));
-</script>"""
-
-
-def test_stepping_through_the_page_in_a_browser(graphviz, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if browser is None:
-        pytest.skip("Chromium is not on PATH")
-    model, loss = small_loss()
-    drawing = debug.draw(loss, names=model)
-    loss.backward()  # the drawing must not depend on what this frees
-    page = tmp_path / "graph.html"
-    page.write_text(drawing.html.replace("</body>", READER + "</body>"), encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    offline = "--host-resolver-rules=MAP * ~NOTFOUND"
-    command = [browser, *flags.split(), offline, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180, check=True).stdout
-    seen = json.loads(unquote(re.search(r'<pre id="seen">([^<]*)', dom)[1]))
-
-    numbers = [1, 1, 2, 3, 2, 9, 9, 4, 5, 4, 1, 9]
-    assert [look["position"] for look in seen] == [f"Step {number} of 9" for number in numbers]
-    assert [(int(look["slider"]), look["done"]) for look in seen] == [(n - 1, n - 1) for n in numbers]
-    assert [look["lit"] for look in seen[:8]] == [
-        "Sum",
-        "Sum",
-        "Mul",
-        "Linear",
-        "Mul",
-        "0.weight",
-        "0.weight",
-        "Relu",
-    ]
-    assert {look["fill"] for look in seen} == {"rgb(254, 215, 170)"}
-    for text in ("test_drawing.py:", "</script><script>window.ran", "grad_a = grad * b", "grad_a = [[2]]"):
-        assert text in seen[2]["panel"]
-    assert not any(look["ran"] for look in seen)
+def test_small_values_and_gradients_stand_in_the_boxes(graphviz):
+    w, x = tg.tensor([0.5, -1.0], requires_grad=True), tg.tensor([2.0, 3.0])
+    h = w * x
+    drawing = debug.draw(h.sum())
+    assert {"[2, 3]", "h = [1, -3]", "grad [2, 3]", "loss = -2"} <= set(texts(drawing))

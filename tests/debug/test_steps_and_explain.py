@@ -151,13 +151,14 @@ def test_explain_works_through_broadcasts_and_branches():
     loss = (h * 3 + h).sum()
     text = " ".join(debug.explain(loss).split())
     assert "Step 4: Mul made h, [2, 2] test_steps_and_explain.py:" in text
-    assert "h = w * x formula out = a * b operands a is w = [0.5, -1] b is x = [[1, 2], [3, 4]]" in text
-    assert "grad = d loss / d h = [[4, 4], [4, 4]] It was used 2 times" in text
+    assert "h = w * x formula h = w * x values w = [0.5, -1] x = [[1, 2], [3, 4]] h = [[0.5, -2]," in text
+    assert "grad_h = d loss / d h = [[4, 4], [4, 4]] It was used 2 times" in text
     assert "from step 2 (Add): [[1, 1], [1, 1]] from step 3 (Mul): [[3, 3], [3, 3]]" in text
     assert (
-        "grad_a = [[ 4, 8], [12, 16]] w was broadcast from [2] to [2, 2], so sum over axis 0: [16, 24]"
+        "rule grad_w = grad_h * x sends to w: [[4, 4], * [[1, 2], = [[ 4, 8], [4, 4]] [3, 4]] [12, 16]]"
         in text
     )
+    assert "w was broadcast from [2] to [2, 2], so sum over axis 0: [16, 24]" in text
     assert "Step 5: w, a leaf, [2]" in text
 
 
@@ -175,7 +176,11 @@ def test_explain_after_backward_keeps_the_rules_and_says_why_there_are_no_number
     loss = w.exp().sum()
     loss.backward()
     text = debug.explain(loss)
-    assert "grad_x = grad * out" in text and "retain_graph=True" in text and "w.grad = [2.718, 2.718]" in text
+    assert (
+        "grad_w = grad_exp_out * exp_out" in text
+        and "retain_graph=True" in text
+        and "w.grad = [2.718, 2.718]" in text
+    )
 
 
 def test_explain_abridges_large_arrays_and_long_graphs():
@@ -237,7 +242,9 @@ def test_every_op_of_the_library_states_its_rule():
         (np.arange(8).reshape(2, 2, 2), "[[[0, 1],\n  [2, 3]],\n [[4, 5],\n  [6, 7]]]"),
         (np.zeros((0, 3)), "an empty [0, 3] array"),
         (np.array([0, 2] * 50), "a [100] array, from 0 to 2, rms 1.41, 50% zeros"),
-        (np.array([np.nan, 1] * 50), "a [100] array, of which 50 are infinite or NaN"),
+        (np.array([np.nan, 1] * 50), "a [100] array with 50 NaN, otherwise all 1"),
+        (np.array([-np.inf, 1, 3] * 10), "a [30] array with 10 -inf, otherwise from 1 to 3, rms 2.24"),
+        (np.arange(1000) < 3, "a [1000] array, from 0 to 1, rms 0.0548, 99.7% zeros"),
     ],
 )
 def test_numbers(array, text):

@@ -7,8 +7,6 @@ import warnings
 import pytest
 from mistakes.student import run, warnings_from
 
-import tinygrad_edu as tg
-
 MODEL = """
 class M(nn.Module):
     def __init__(self):
@@ -296,6 +294,6 @@ def test_each_warning_gives_a_filter_that_silences_it():
             warnings.simplefilter("error")
             eval(
                 re.search(r"warnings\.filterwarnings\(.*\)", message)[0],
-                {"warnings": warnings, "tinygrad_edu": tg},
+                {"warnings": warnings},
             )
             run(program)

@@ -100,14 +100,20 @@ def _losses(nodes: list[Op]) -> Iterator[Finding]:
         for node in nodes:
             if (loss := _LOSSES.get(graph.op_name(node))) and (given := node.parents[0]) is not None:
                 check_kind(loss, given)
-            if isinstance(node, Loss) and graph.op_name(given := node.parents[0] or node) == "Expand":
-                before = given.parents[0].shape  # type: ignore[union-attr]
-                if len(given.shape) == 2 and before in (given.shape[:1], (given.shape[1], 1)):
-                    check_loss_shapes(before, given.shape[:1] if len(before) == 2 else (*before, 1))
+            if isinstance(node, Loss):
+                _check_broadcast(node.parents[0])
         settle_doubts(nodes)
     finally:
         collected.reset(token)
     return (Finding("loss", message) for message in dict.fromkeys(message for _, message in found))
+
+
+def _check_broadcast(prediction: Op | None) -> None:
+    """For a loss that has stretched a column or a row to a square."""
+    if prediction is not None and graph.op_name(prediction) == "Expand" and (before := prediction.parents[0]):
+        size = prediction.shape[0]
+        if prediction.shape == (size, size) and before.shape in ((size,), (size, 1)):
+            check_loss_shapes(before.shape, (size,) if len(before.shape) == 2 else (size, 1))
 
 
 def _outside_training(model: Module, nodes: Sequence[Op], names: Names) -> Iterator[Finding]:

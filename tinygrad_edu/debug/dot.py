@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 from collections.abc import Iterator
 
-from tinygrad_edu.debug.folding import Box, Picture
 from tinygrad_edu.debug.naming import Path
+from tinygrad_edu.debug.picture import Box, Picture
 
 _LONGEST_LABEL = 70
 _STYLES = {
@@ -15,11 +15,13 @@ _STYLES = {
     "fold": 'fillcolor="#ede9fe", color="#7c3aed", penwidth=1.8',
     "constant": 'fillcolor="#f1f5f9", color="#94a3b8", style="rounded,filled,dashed"',
 }
+# viewer.css tells these three kinds of text by their colours.
+_SMALL, _VALUE, _GRADIENT = 'point-size="10" color="#475569"', 'color="#1e293b"', 'color="#b45309"'
 _FRAME_STYLE = 'style="rounded,filled"; color="#cbd5e1"; fillcolor="#f8fafc";'
 _SETTINGS = """\
 digraph backward {
-  graph [fontname="Helvetica", fontsize=10, fontcolor="#475569", labeljust=l, nodesep=0.25, ranksep=0.3];
-  node [fontname="Helvetica", fontsize=12, shape=box, style="rounded,filled", margin="0.14,0.05", height=0.3];
+  graph [fontname="Helvetica", fontsize=10, fontcolor="#475569", labeljust=l, nodesep=0.25, ranksep=0.25];
+  node [fontname="Helvetica", fontsize=12, shape=box, style="rounded,filled", margin="0.08,0.03", height=0.3];
   edge [color="#64748b", arrowsize=0.7];"""
 
 
@@ -56,9 +58,19 @@ def _frame(picture: Picture, path: Path, boxes: list[tuple[int, Box]]) -> Iterat
 
 
 def _box(number: int, box: Box, details: list[str]) -> str:
-    small = [f'<font point-size="10" color="#475569">{_escaped(each)}</font>' for each in details]
-    label = "<br/>".join([_escaped(box.title), *small])
-    return f'box{number} [id="box{number}", {_STYLES[box.kind]}, label=<{label}>];'
+    lines = [
+        f"<b>{_escaped(box.title)}</b>{'  ' * bool(box.place)}{_text(box.place, _SMALL)}",
+        *(_text(each, _SMALL) for each in details),
+        _text(box.value, _VALUE),
+        _text(box.gradient, _GRADIENT),
+    ]
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines if line)
+    label = f'<table border="0" cellspacing="0" cellpadding="1">{rows}</table>'
+    return f'box{number} [id="box{number}", class="{box.kind}", {_STYLES[box.kind]}, label=<{label}>];'
+
+
+def _text(text: str, font: str) -> str:
+    return text and f"<font {font}>{_escaped(text)}</font>"
 
 
 def _escaped(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +12,9 @@ from tinygrad_edu.autograd.op import Array
 
 _MOST_SHOWN = 24  # a larger array is described, not listed
 _WIDEST_ROW = 8
+_WIDEST_BRIEF = 36
+
+Row = list[str]  # blocks of text that stand side by side. A matrix is one block, of several lines
 
 
 class Report(str):
@@ -65,14 +70,40 @@ def numbers(value: Array) -> str:
 
 
 def _statistics(array: Array) -> str:
-    shape, low, high = shape_text(array.shape), array.min() + 0, array.max() + 0
+    text, finite = f"a {shape_text(array.shape)} array", array[np.isfinite(array)]
+    odd = {"NaN": np.isnan(array), "inf": array == np.inf, "-inf": array == -np.inf}
+    if counts := [f"{total:,} {name}" for name, where in odd.items() if (total := np.count_nonzero(where))]:
+        text += f" with {listing(counts)}{', otherwise' * bool(finite.size)}"
+    elif finite.size:
+        text += ","
+    if not finite.size:
+        return text
+    low, high = finite.min() + 0, finite.max() + 0
     if low == high:
-        return f"a {shape} array, all {low:.4g}"
-    if broken := np.count_nonzero(~np.isfinite(array)):
-        return f"a {shape} array, of which {broken:,} are infinite or NaN"
+        return f"{text} all {low:.4g}"
+    text += f" from {low:.3g} to {high:.3g}, rms {magnitude(finite):.3g}"
     zeros = 1 - np.count_nonzero(array) / array.size
-    text = f"a {shape} array, from {low:.3g} to {high:.3g}, rms {magnitude(array):.3g}"
-    return f"{text}, {zeros:.0%} zeros" if zeros >= 0.01 else text
+    # As many digits as it takes to show that some are not zero.
+    digits = max(0, math.ceil(-math.log10(max(1 - zeros, 1e-12)) - 2))
+    return f"{text}, {zeros:.{digits}%} zeros" if zeros >= 0.01 else text
+
+
+def brief(value: Array) -> str:
+    """The values on one short line, or nothing if they do not fit."""
+    text = " ".join(numbers(value).split()).replace("[ ", "[") if np.size(value) <= _WIDEST_ROW else ""
+    return text if len(text) <= _WIDEST_BRIEF and np.size(value) else ""
+
+
+def width(block: str) -> int:
+    """The length of the longest line."""
+    return max(map(len, block.split("\n")))
+
+
+def beside(row: Row) -> str:
+    """The blocks side by side, with their first lines level."""
+    columns = [block.split("\n") for block in row]
+    lines = itertools.zip_longest(*columns, fillvalue="")
+    return "\n".join("".join(map(str.ljust, line, map(width, row))).rstrip() for line in lines)
 
 
 def hanging(label: str, text: str) -> str:

@@ -5,16 +5,20 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+import itertools
+import linecache
 import os
+import re
 import textwrap
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tinygrad_edu.autograd.function import FunctionCall
-from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.op import Array, Op, Pointwise
 from tinygrad_edu.autograd.support.source import Source, line_number, line_text
 from tinygrad_edu.nn import Module
+from tinygrad_edu.nn.functional.support.reduction import Loss
 from tinygrad_edu.tensor import Tensor
 
 
@@ -88,7 +92,27 @@ def op_name(node: Op) -> str:
 
 def formula_and_rule(node: Op) -> tuple[str, str]:
     """What the op computes and its derivative, from its docstring or else from its code."""
-    return _formula_and_rule(_definition(node))
+    formula, rule = _formula_and_rule(_definition(node))
+    return _as_reduced(node, formula, rule) if isinstance(node, Loss) else (formula, rule)
+
+
+def _as_reduced(loss: Loss, formula: str, rule: str) -> tuple[str, str]:
+    """A loss's docstring is written for a plain mean. This puts in the reduction and weights that it really had."""
+    weighted = getattr(loss, "weights", None) is not None
+    if not (parts := re.fullmatch(r"out = mean\((.*?)\)(, where (?:p =|no log).*)?", formula)):
+        return formula, rule
+    each, where = parts[1], parts[2] or ""
+    if weighted:
+        each, rule = f"weight * {each}", re.sub(r"\bgrad\b", "grad * weight", rule)
+        where += (
+            f"{' and' if where else ', where'} each row's weight is that of its class, or 0 if it is ignored"
+        )
+    if loss.reduction == "mean":
+        return (
+            f"out = {f'sum({each}) / n' if weighted else f'mean({each})'}{where}",
+            rule + ", where n = sum(weight)" * weighted,
+        )
+    return f"out = {each if loss.reduction == 'none' else f'sum({each})'}{where}", rule.replace(" / n", "")
 
 
 @functools.lru_cache(maxsize=512)
@@ -143,9 +167,28 @@ def constants(node: Op) -> dict[int, Array]:
     return values
 
 
+def is_absent(node: Op, position: int) -> bool:
+    """Whether this operand was None, as a missing bias is."""
+    if node.parents[position] is not None or node.storages[position] is not None:
+        return False
+    return position not in constants(node) and not (node.saved is None and isinstance(node, Pointwise))
+
+
 def place(source: Source) -> str:
     """`file:line` without the folders, which are noise in a picture and private in a shared one."""
     return f"{os.path.basename(source[0].co_filename)}:{line_number(source)}"
+
+
+def line_in_parts(source: Source) -> tuple[str, str, str]:
+    """The line, split around the expression that made the node. If that is not known, all is in the first part."""
+    code, line = source[0], linecache.getline(source[0].co_filename, line_number(source)).encode()
+    first, last, start, end = next(itertools.islice(code.co_positions(), source[1] // 2, None), (None,) * 4)
+    if start is None or first != last:
+        return line_text(source), "", ""
+    before, made, after = (
+        part.decode(errors="replace") for part in (line[:start], line[start:end], line[end:])
+    )
+    return before.lstrip(), made, after.rstrip()
 
 
 def quote(source: Source) -> str:

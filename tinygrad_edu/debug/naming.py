@@ -15,7 +15,7 @@ from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.autograd.support.source import Source, is_library_file
 from tinygrad_edu.autograd.support.storage import Storage
 from tinygrad_edu.debug.graph import constants, leaf_of, modules_of, op_name, quote
-from tinygrad_edu.debug.slices import part_of
+from tinygrad_edu.debug.slices import fills_its_memory, part_of
 from tinygrad_edu.nn import Module
 from tinygrad_edu.tensor import Tensor
 
@@ -65,7 +65,11 @@ class Names:
         if parts:  # the variable itself, or else a slice of one
             part, name = min(parts, key=lambda pair: (pair[0] != "", not pair[0].startswith("[")))
             return name + part
-        return f"(part of {holders[0][0]})" if len(holders) == 1 else None
+        return next((f"(part of {name})" for name, x in holders if fills_its_memory(x._array)), None)
+
+    def variables(self) -> list[Tensor]:
+        """The tensors that the user's code holds."""
+        return [tensor for _, tensor in self._tensors]
 
     def holder(self, node: Op, position: int) -> Tensor | None:
         """A variable on the same memory as a node's operand."""
@@ -115,7 +119,7 @@ class Names:
     def _name_nodes(self, nodes: Sequence[Op]) -> dict[Op, str]:
         held = {tensor._node: name for name, tensor in reversed(self._tensors)}
         # One call may make several nodes, and only the last of them is what its line assigns.
-        unassigned = {p for node in nodes for p in node.parents if p is not None and p.source == node.source}
+        unassigned = {p for node in nodes for p in node.parents if p is not None and _of_one_call(p, node)}
         names = {}
         for node in reversed(nodes):
             parameter = self._parameters.get(id(leaf_of(node)))
@@ -132,6 +136,23 @@ class Names:
                 seen[name] += 1
                 names[node] = f"{name}#{seen[name]}"
         return names
+
+
+def _of_one_call(first: Op, second: Op) -> bool:
+    """Whether one call on the user's line made both, and not two turns of a loop such as `h = cell(x, h)`."""
+    if first.source != second.source:
+        return False
+    return _call_from_the_user(first) is _call_from_the_user(second)
+
+
+def _call_from_the_user(node: Op) -> Any:
+    """The record of the outermost call of a library layer, below the user's own modules."""
+    call, scope = None, node.scope
+    while scope is not None and (module := scope[0]()) is not None:
+        if not type(module).__module__.startswith("tinygrad_edu.nn."):
+            break
+        call, scope = scope, scope[1]
+    return call
 
 
 def _variables(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -153,7 +174,8 @@ def _variables(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 def assigned_name(source: Source) -> str | None:
     """The variable that the user's code stored this call's result in, as `h` in `h = x.relu()`."""
     offsets, targets = _stores(source[0])
-    return targets.get(bisect.bisect_right(offsets, source[1]))
+    name = targets.get(bisect.bisect_right(offsets, source[1]), "")
+    return name if name.isidentifier() and name != "_" else None  # pytest stores values under other names
 
 
 @functools.lru_cache(maxsize=64)

@@ -23,6 +23,11 @@ def part_of(whole: Array, part: Array) -> str | None:
     return None
 
 
+def fills_its_memory(array: Array) -> bool:
+    """Whether whatever shares this array's memory is a part of it."""
+    return array.base is None or (isinstance(array.base, np.ndarray) and array.base.nbytes == array.nbytes)
+
+
 def _form(array: Array) -> list[tuple[int, int]]:
     return [(size, stride * (size > 1)) for size, stride in zip(array.shape, array.strides, strict=True)]
 

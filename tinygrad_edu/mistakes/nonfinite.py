@@ -33,6 +33,11 @@ _FIXES = {
 _GENERAL_FIX = "If the values have grown huge, lower the learning rate or scale the inputs."
 
 
+def fix_for(op: str) -> str:
+    """What to do about an op that gives an infinity or NaN, or whose derivative does."""
+    return _FIXES.get(op, _GENERAL_FIX)
+
+
 def report_nonfinite(visited: list[Op], seed: Array, loss_is_finite: bool) -> None:
     """Warn about the first cause. Later steps of the same loop only inherit it, so they stay quiet."""
     call = user_source()
@@ -61,7 +66,7 @@ def explain_blowup(blowup: Blowup, reaches: str) -> Finding:
     given = " and ".join(f"{value:g}" for value in blowup.operands)
     return (
         f"{blowup.op} gave {blowup.result}{f' for {given}' if given else ''} at {describe(blowup.source)}, "
-        f"and that reached {reaches}. {_FIXES.get(blowup.op, _GENERAL_FIX)}",
+        f"and that reached {reaches}. {fix_for(blowup.op)}",
         blowup.source,
     )
 
@@ -140,6 +145,6 @@ def _explain_derivative(node: Op, share: Array) -> Finding:
     return (
         f"The derivative of {name} at {describe(node.source)} is {share.flat[first]}"
         f"{' where ' + ', '.join(values) if values else ''}, and that reached a gradient. "
-        f"{fix or _FIXES.get(name, _GENERAL_FIX)}",
+        f"{fix or fix_for(name)}",
         node.source,
     )

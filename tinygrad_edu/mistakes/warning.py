@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 import warnings
 from contextvars import ContextVar
 from typing import Any
@@ -45,8 +44,6 @@ def warn_once(
 
 
 def _how_to_silence(message: str) -> str:
-    """A filter for the messages that begin as this one does, with the library named as the program names it."""
+    """A filter for the messages that begin as this one does."""
     start = re.split(r"[^\w .']| at ", " ".join(message.split()[:4]))[0].strip()
-    names = vars(sys.modules["__main__"]).items()
-    library = next((name for name, value in names if value is sys.modules["tinygrad_edu"]), "tinygrad_edu")
-    return f'If it is meant, silence this with warnings.filterwarnings("ignore", "{start}", {library}.MistakeWarning).'
+    return f'If it is meant, silence this with warnings.filterwarnings("ignore", "{start}").'
