@@ -17,6 +17,7 @@ from typing import Any
 # Off limits in every exercise whose own task does not import them.
 OTHER_LIBRARIES = "autograd cv2 jax keras mygrad scipy skimage sklearn sympy tensorflow torch torchvision"
 CHECKS_FILE = "<checks>"
+_IMPORTER = "<frozen importlib._bootstrap>"  # it asks our module finder about every import
 
 
 class UsedTheLibrary(Exception):
@@ -108,7 +109,7 @@ class OffLimits:
 
     def _note_call(self, name: str, frame: FrameType) -> None:
         caller = frame.f_back
-        while caller and caller.f_code.co_filename != CHECKS_FILE:
+        while caller and caller.f_code.co_filename not in (CHECKS_FILE, _IMPORTER):
             if self.files.get(caller.f_code.co_filename, ("", False))[1]:
                 self.used = name
                 return
