@@ -155,8 +155,7 @@ def test_explain_works_through_broadcasts_and_branches():
     assert "grad_h = d loss / d h = [[4, 4], [4, 4]] It was used 2 times" in text
     assert "from step 2 (Add): [[1, 1], [1, 1]] from step 3 (Mul): [[3, 3], [3, 3]]" in text
     assert (
-        "rule grad_w = grad_h * x sends to w: [[4, 4], * [[1, 2], = [[ 4, 8], [4, 4]] [3, 4]] [12, 16]]"
-        in text
+        "rule grad_w = grad_h * x sends to w: [[4, 4] * [[1, 2] = [[ 4, 8], [4, 4]] [3, 4]] [12, 16]]" in text
     )
     assert "w was broadcast from [2] to [2, 2], so sum over axis 0: [16, 24]" in text
     assert "Step 5: w, a leaf, [2]" in text
