@@ -19,7 +19,7 @@ import time
 import processes
 
 CAPTURED_SUITES = ("course", "models")
-STEP_SUITES = (*CAPTURED_SUITES, "parts", "inputs")
+STEP_SUITES = (*CAPTURED_SUITES, "parts", "inputs", "transfer")
 SUITES = (*STEP_SUITES, "rivals", "scaling", "processes", "train")
 ROUNDS, SECONDS_PER_TURN = 5, 0.1
 FIRST_STEPS = 5  # enough to be past recording or compiling
@@ -66,7 +66,7 @@ class Contender:
     def __init__(self, framework, captured=False):
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        context.Process(target=serve, args=(framework, captured, far_end), daemon=True).start()
+        context.Process(target=serve, args=(framework, captured, far_end)).start()  # a daemon has no workers
         far_end.close()
 
     def ask(self, request=None):

@@ -1,15 +1,12 @@
 """The course in Chromium, used as a student would use it."""
 
-import io
 import re
 import zipfile
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tinygrad_edu.exercises import check
-from tinygrad_edu.exercises.syllabus import find_exercises
 
 ANSWER = "def double(x):\n    return 2 * x\n"
 
