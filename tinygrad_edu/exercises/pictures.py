@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from tinygrad_edu import debug
 from tinygrad_edu.exercises.expect import numbers_of
 from tinygrad_edu.extras import MissingExtraError, require
+from tinygrad_edu.tensor import Tensor
 
 
 class _Nothing:
@@ -75,3 +77,37 @@ def show_images(rows: dict[str, Any], captions: dict[str, Sequence[Any]] | None 
         line[0].set_ylabel(name, rotation=0, ha="right", va="center", fontsize=10)
     plt.show()
     plt.close(figure)
+
+
+def show_numbers(tables: dict[str, Any]) -> None:
+    """Small named tables side by side, red above zero and blue below. They are printed if they cannot be drawn."""
+    grids = {name: np.atleast_2d(numbers_of(table)) + 0.0 for name, table in tables.items()}
+    grids = {name: grid.reshape(-1, grid.shape[-1]) for name, grid in grids.items()}
+    if (plt := _pyplot()) is None:
+        print(*(f"{name}\n{grid.round(2)}" for name, grid in grids.items()), sep="\n")
+        return
+    widths = [max(grid.shape[1], len(name) / 5) + 1 for name, grid in grids.items()]
+    rows = max(map(len, grids.values()))
+    size = 0.45 * sum(widths), 0.45 * rows + 0.4
+    figure, axes = plt.subplots(1, len(grids), figsize=size, squeeze=False, width_ratios=widths)
+    figure.subplots_adjust(left=0, right=1, bottom=0.02, top=1 - 0.35 / size[1], wspace=0)
+    for panel, width, (name, grid) in zip(axes[0], widths, grids.items(), strict=True):
+        limit = 2 * np.abs(grid).max() or 1  # pale enough for black figures
+        panel.pcolormesh(grid, cmap="RdBu_r", vmin=-limit, vmax=limit, edgecolors="0.7", linewidth=0.5)
+        for (row, column), value in np.ndenumerate(grid):
+            panel.text(column + 0.5, row + 0.5, f"{round(value, 2) + 0.0:g}", ha="center", va="center")
+        margin = (width - grid.shape[1]) / 2
+        panel.set(xlim=(-margin, width - margin), ylim=(rows + 0.05, -0.05))
+        panel.set_title(name, fontsize=10)
+        panel.set_axis_off()
+    plt.show()
+    plt.close(figure)
+
+
+def stepping_page(loss: Tensor) -> object:
+    """`debug.draw(loss).interactive()`, for the last line of a cell. Without Graphviz it prints the same steps."""
+    try:
+        return debug.draw(loss).interactive()
+    except MissingExtraError:
+        print(f"Graphviz is not to be had here, so these are the steps in words.\n\n{debug.explain(loss)}")
+        return None
