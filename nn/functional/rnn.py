@@ -64,23 +64,21 @@ class Lstm(Recurrence):
 
     def step(self, from_x: Array, from_h: Array, state: State) -> tuple[State, Any]:
         z, c_before = from_x + from_h, state[1]
-        i, f, _, o = sigmoid(z)
-        g = np.tanh(z[2])
+        gates = sigmoid(z)
+        i, f, g, o = gates[0], gates[1], np.tanh(z[2]), gates[3]
         c = f * c_before + i * g
         tanh_c = np.tanh(c)
         h = o * tanh_c
-        return (h, c), (i, f, g, o, c_before, tanh_c)
+        return (h, c), (i, f, g, o, gates, c_before, tanh_c)
 
     def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
         grad_h, grad_c = grad_state
-        i, f, g, o, c_before, tanh_c = memo
+        i, f, g, o, gates, c_before, tanh_c = memo
         grad_c = grad_c + grad_h * o * (1 - tanh_c * tanh_c)
-        grad_z = kernels.stack(  # each gate's gradient, times the slope of its sigmoid or tanh
-            grad_c * g * i * (1 - i),
-            grad_c * c_before * f * (1 - f),
-            grad_c * i * (1 - g * g),
-            grad_h * tanh_c * o * (1 - o),
-        )
+        grad_gates = kernels.stack(grad_c * g, grad_c * c_before, grad_c * i, grad_h * tanh_c)
+        slopes = gates * (1 - gates)  # of the sigmoids
+        slopes[2] = 1 - g * g  # and of the tanh
+        grad_z = grad_gates * slopes
         return grad_z, grad_z, (None, grad_c * f)
 
 

@@ -41,7 +41,7 @@ SUMS = [
 CONVOLUTIONS = [convolution(1, 2, 2, 70, 17, 1, 5, 2, 2), convolution(3, 1, 2, 90, 24, 2, 3)]  # in tiles
 CONVOLUTIONS += [
     convolution(batch, *settings)
-    for batch in (1, 64)  # rows of output that are short, and long
+    for batch in (1, 3, 14, 64)  # rows of output that are short, and long
     for settings in (
         (2, 3, 5, 5),
         (4, 6, 9, 3, 2, 1, 1, 2),
@@ -49,6 +49,9 @@ CONVOLUTIONS += [
         (2, 3, 11, 2, 3),
         (3, 2, 8, 4, 2, 3),
         (3, 2, 7, 1),
+        (3, 2, 7, 1, 2),
+        (4, 4, 31, 3, 2, 1, 1, 4),
+        (4, 4, 15, 3, 1, 1, 1, 4),
         (16, 16, 14, 3, 1, 1),
     )
 ]
@@ -62,11 +65,14 @@ POOLINGS = [
     pooling((40,), (30, 45), 20, 1),
     pooling((32, 16), (28, 28), 2, 2),
 ]
+TIED = rng.choice([-np.inf, -1, -0.0, 0, 1e-40, 2, np.inf, np.nan, -np.nan], (100, 3, 200)).astype(np.float32)
 ROWS = rng.integers(0, 50, (30, 20))
 INDICES = [
     (slice(2, 9), ...),
     (ROWS[0] > 20, 1),
     (ROWS[0] % 20, ROWS[1]),
+    (ROWS % 20, ROWS[0]),
+    (ROWS % 20 - 20, ROWS[0]),
     (-ROWS[0] % 20 - 20,),
     (ROWS % 20,),
 ]
@@ -103,7 +109,12 @@ CASES = {
     "erf": [(normal(50, dtype=np.float64),), (1e3 * normal(50),), (3 * normal(5000),)],
     "minus_one_hot": [(normal(600, 50), ROWS.ravel())],
     "pick": [(x, index) for x in layouts(20, 50) for index in INDICES],
-    "add_at": [(x, index, normal(*x[index].shape)) for x in layouts(20, 50) for index in INDICES],
+    "add_at": [
+        (x, index, normal(*x[index].shape))
+        for width in (51, 400, 50)
+        for x in layouts(20, width)
+        for index in INDICES
+    ],
     "first_outside": [(ROWS - 1, 50), (ROWS.astype(np.int32), 49), (ROWS[0], 50)],
     "laid_out_like": [
         (x, model) for shape in ((3, 5), (200, 180)) for x in layouts(*shape) for model in layouts(*shape)
@@ -115,6 +126,14 @@ CASES = {
     "max_unpool": [(y, x, window, {}) for x, y, window in POOLINGS],
     "sum_pool": [(x, window) for x, _, window in POOLINGS],
     "sum_unpool": [(y, window) for _, y, window in POOLINGS],
+    "running_sum": [(x, axis) for x in (ROWS, normal(5, 4, 300), *ARRAYS) for axis in (1, 0)],
+    "ranking": [
+        (x, axis, descending, count)
+        for x in (normal(9), ROWS, normal(0, 600), TIED.astype(np.float64), normal(30, 9000), TIED)
+        for axis in range(x.ndim)
+        for descending in (False, True)
+        for count in (0, x.shape[axis], 3)
+    ],
     "from_gates": [
         (normal(*gates, batch, hidden), normal(*gates, hidden, hidden))
         for gates, batch, hidden in (((), 5, 4), ((4,), 32, 128), ((3,), 8, 16))

@@ -11,6 +11,7 @@ from typing import Any
 from tinygrad_edu.kernels import tuned
 from tinygrad_edu.kernels.arrays import *
 from tinygrad_edu.kernels.conv import *
+from tinygrad_edu.kernels.ordering import *
 from tinygrad_edu.kernels.pooling import *
 from tinygrad_edu.kernels.rnn import *
 

@@ -7,6 +7,7 @@ backward pass assembles it once, when the gradient of `x` is complete.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from tinygrad_edu.autograd.support.storage import note_event
 from tinygrad_edu.autograd.support.traced import dispatch, is_traced, zeros_as
 
 Index = tuple[Any, ...]
+SMALL = 2048  # elements. Up to here it is quicker to write the zeros out
 
 
 class Patchwork:
@@ -75,4 +77,8 @@ def zeros_except(shape: tuple[int, ...], index: Index, values: Array) -> Array:
     """The gradient of reading `index`: zeros of this shape, with `values` added there."""
     if is_traced(values):
         return dispatch(np.add.at, (zeros_as(values, shape), index, values), {})
-    return Patchwork(shape, values.dtype, [(index, values)])
+    if math.prod(shape) > SMALL:
+        return Patchwork(shape, values.dtype, [(index, values)])
+    total = np.zeros(shape, values.dtype)
+    kernels.add_at(total, index, values)
+    return total

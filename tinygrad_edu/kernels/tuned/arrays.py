@@ -276,17 +276,48 @@ def pick(x: Array, index: tuple[Any, ...]) -> Array:
 
 
 def add_at(total: Array, index: tuple[Any, ...], values: Array) -> None:
-    """Slices and masks name no position twice. For whole rows, np.add.at is many times faster on a flat array."""
+    """Slices and masks name no position twice. np.add.at is many times faster on a flat array."""
     for part in index:
         if type(part) is np.ndarray and part.dtype.kind != "b":
             break
     else:
         total[index] += values
         return
-    if len(index) == 1 and total.ndim > 1 and total.size and total.flags.c_contiguous:
-        width = total.size // len(total)
-        cells = index[0].reshape(-1, 1).astype(np.intp) * width + np.arange(width)
-        rows = np.broadcast_to(values, index[0].shape + total.shape[1:])
-        np.add.at(total.reshape(-1), cells.reshape(-1), rows.reshape(-1))
+    if not (total.ndim > 1 and total.size and total.flags.c_contiguous):
+        plain.add_at(total, index, values)
+    elif len(index) == 1:
+        _add_to_rows_at(total, index[0], np.broadcast_to(values, index[0].shape + total.shape[1:]))
+    elif (
+        np.size(values) >= FEW
+        and len(index) == total.ndim
+        and all(map(_counts_from_zero, index, total.shape))
+    ):
+        cells = np.ravel_multi_index(index, total.shape)
+        np.add.at(total.reshape(-1), cells.reshape(-1), np.broadcast_to(values, cells.shape).reshape(-1))
     else:
         plain.add_at(total, index, values)
+
+
+def _counts_from_zero(part: Any, size: int) -> bool:
+    return (
+        type(part) is np.ndarray
+        and part.dtype == np.int64
+        and not (part.size and first_outside(part, size) is not None)
+    )
+
+
+def _add_to_rows_at(total: Array, rows: Array, values: Array) -> None:
+    total = total.reshape(len(total), -1)
+    values, width = values.reshape(-1, total.shape[1]), total.shape[1]
+    if width >= FEW // 2:
+        for row, value in zip(rows.ravel().tolist(), values, strict=True):
+            total[row] += value
+        return
+    if width % 2 == 0 and total.dtype == values.dtype == np.float32 and values.size >= FEW:  # two at a time
+        total, values, width = (
+            total.view(np.complex64),
+            np.ascontiguousarray(values).view(np.complex64),
+            width // 2,
+        )
+    cells = rows.reshape(-1, 1).astype(np.intp) * width + np.arange(width)
+    np.add.at(total.reshape(-1), cells.reshape(-1), values.reshape(-1))

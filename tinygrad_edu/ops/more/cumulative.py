@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu import dtypes
+from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.ops.join import cat
 from tinygrad_edu.ops.operands import as_axis, convert, tensor_only, torch_keywords, with_dtype
@@ -27,10 +27,10 @@ class Cumsum(Op):
         self.axis = axis
 
     def forward(self, x: Array) -> Array:
-        return np.cumsum(x, self.axis, _wide(x)).astype(x.dtype, copy=False)
+        return kernels.running_sum(x, self.axis)
 
     def backward(self, grad: Array) -> Array:
-        return np.flip(np.cumsum(np.flip(grad, self.axis), self.axis), self.axis)
+        return np.flip(Cumsum(self.axis)(np.flip(grad, self.axis)), self.axis)
 
 
 class Cumprod(Op):

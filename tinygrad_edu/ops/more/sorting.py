@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import is_tensor, wrap
@@ -115,10 +116,7 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
 
 
 def _ranking(values: Array, axis: int, descending: bool) -> Array:
-    """The positions that would sort the values. Equal ones keep their order, and NaN counts as the largest."""
-    if not descending:
-        return values.argsort(axis, kind="stable")
-    return values.shape[axis] - 1 - np.flip(np.flip(values, axis).argsort(axis, kind="stable"), axis)
+    return kernels.ranking(values, axis, descending, values.shape[axis])
 
 
 @torch_keywords
@@ -141,7 +139,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     def find(values: Array, axis: int) -> Array:
         if not 0 <= k <= values.shape[axis]:
             raise RuntimeError(f"selected index k out of range: k is {k}, but there are {values.shape[axis]}")
-        return _ranking(values, axis, largest)[on_axis(axis, slice(k))]
+        return kernels.ranking(values, axis, largest, k)
 
     return _pick("topk", no_bools(input, "topk", RuntimeError), dim, find)
 
@@ -176,7 +174,7 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any
     def find(values: Array, axis: int) -> Array:
         if not 1 <= k <= values.shape[axis]:
             raise RuntimeError(f"kthvalue(): k is {k}, but must be from 1 to {values.shape[axis]}")
-        return _ranking(values, axis, False)[on_axis(axis, slice(k - 1, k))]
+        return kernels.ranking(values, axis, False, k)[on_axis(axis, slice(k - 1, k))]
 
     nonempty_axes(no_bools(input, "kthvalue"), (dim,), "kthvalue")
     return _pick("kthvalue", input, dim, find, keepdim)
