@@ -33,7 +33,7 @@ class Pow(Pointwise):
     def backward(self, grad: Array, x: Array, n: float) -> Array:
         if n == 0:  # the formula would give 0 * inf at x = 0
             return np.zeros_like(grad)
-        return grad * (n * (x if n == 2 else kernels.power(x, n - 1)))
+        return grad * (n * kernels.power(x, n - 1))
 
 
 class TensorPow(Pointwise):

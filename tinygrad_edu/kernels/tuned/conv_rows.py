@@ -13,14 +13,16 @@ from tinygrad_edu.kernels.conv import Geometry, Scratch
 from tinygrad_edu.kernels.tuned.arrays import matmul
 from tinygrad_edu.kernels.tuned.conv_patches import padded, rolled_up, strided, unrolled
 
-SHORT_ROW = 192  # columns in a row of output, below which one product for all the rows is faster
+SHORT_ROW = (
+    192  # columns in a row of output, below which one product for all the rows is faster, given 8 kernels
+)
 
 
 def suits(geometry: Geometry, batch: int, out_channels: int) -> bool:
     """Whether the rows overlap, and are long enough to be worth a pass over the weights each."""
-    (height, width), step = geometry.output, geometry.stride[0]
-    long_enough = width * batch >= max(SHORT_ROW, out_channels // geometry.groups)
-    return long_enough and geometry.dilation[0] == 1 and step <= geometry.kernel[0] <= height * step
+    (height, width), step, kernels = geometry.output, geometry.stride[0], out_channels // geometry.groups
+    overlapping = geometry.dilation[0] == 1 and step < geometry.kernel[0] <= height * step
+    return overlapping and width * batch >= max(min(SHORT_ROW, 24 * kernels), kernels)
 
 
 def _patches_of(images: Array, geometry: Geometry) -> Array:
