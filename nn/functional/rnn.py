@@ -11,12 +11,13 @@ import numpy as np
 
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.kernels.rnn import sigmoid
 from tinygrad_edu.nn.functional.through_time import Recurrence, State
 
 
-def sigmoid(z: Array) -> Array:
-    """A gate: 0 is shut, and 1 is open."""
-    return 1 / (1 + np.exp(-z))
+def side_by_side(*gates: Array) -> Array:
+    """One matrix, with a block of columns for each gate."""
+    return np.concatenate(gates, 1)
 
 
 class TanhRnn(Recurrence):
@@ -29,10 +30,10 @@ class TanhRnn(Recurrence):
         h = np.tanh(from_x + from_h)
         return (h,), h
 
-    def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        (grad_h,), h = grad_state, memo
+    def step_back(self, grad_h: Array, grad_c: Array, memo: Any) -> tuple[Array, Array, Array, Array]:
+        h = memo
         grad_z = grad_h * (1 - h * h)
-        return grad_z, grad_z, (None,)
+        return grad_z, grad_z, None, None
 
 
 class ReluRnn(Recurrence):
@@ -45,10 +46,10 @@ class ReluRnn(Recurrence):
         h = np.maximum(from_x + from_h, 0)
         return (h,), h
 
-    def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        (grad_h,), h = grad_state, memo
+    def step_back(self, grad_h: Array, grad_c: Array, memo: Any) -> tuple[Array, Array, Array, Array]:
+        h = memo
         grad_z = kernels.keep_where(h != 0, grad_h)
-        return grad_z, grad_z, (None,)
+        return grad_z, grad_z, None, None
 
 
 class Lstm(Recurrence):
@@ -64,22 +65,22 @@ class Lstm(Recurrence):
 
     def step(self, from_x: Array, from_h: Array, state: State) -> tuple[State, Any]:
         z, c_before = from_x + from_h, state[1]
-        gates = sigmoid(z)
-        i, f, g, o = gates[0], gates[1], np.tanh(z[2]), gates[3]
+        i, f, g, o = kernels.lstm_gates(z)  # sigmoid(z[0]), sigmoid(z[1]), tanh(z[2]), sigmoid(z[3])
         c = f * c_before + i * g
         tanh_c = np.tanh(c)
         h = o * tanh_c
-        return (h, c), (i, f, g, o, gates, c_before, tanh_c)
+        return (h, c), (i, f, g, o, c_before, tanh_c)
 
-    def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        grad_h, grad_c = grad_state
-        i, f, g, o, gates, c_before, tanh_c = memo
+    def step_back(self, grad_h: Array, grad_c: Array, memo: Any) -> tuple[Array, Array, Array, Array]:
+        i, f, g, o, c_before, tanh_c = memo
         grad_c = grad_c + grad_h * o * (1 - tanh_c * tanh_c)
-        grad_gates = kernels.stack(grad_c * g, grad_c * c_before, grad_c * i, grad_h * tanh_c)
-        slopes = gates * (1 - gates)  # of the sigmoids
-        slopes[2] = 1 - g * g  # and of the tanh
-        grad_z = grad_gates * slopes
-        return grad_z, grad_z, (None, grad_c * f)
+        grad_z = side_by_side(  # each gate's gradient, times the slope of its sigmoid or tanh
+            grad_c * g * i * (1 - i),
+            grad_c * c_before * f * (1 - f),
+            grad_c * i * (1 - g * g),
+            grad_h * tanh_c * o * (1 - o),
+        )
+        return grad_z, grad_z, None, grad_c * f
 
 
 class Gru(Recurrence):
@@ -101,10 +102,15 @@ class Gru(Recurrence):
         h = (1 - z) * n + z * h_before
         return (h,), (r, z, n, h_before, recalled)
 
-    def step_back(self, grad_state: State, memo: Any) -> tuple[Array, Array, State]:
-        (grad_h,), (r, z, n, h_before, recalled) = grad_state, memo
+    def step_back(self, grad_h: Array, grad_c: Array, memo: Any) -> tuple[Array, Array, Array, Array]:
+        r, z, n, h_before, recalled = memo
         # Each is the gradient of what went into that tanh or sigmoid.
         into_n = grad_h * (1 - z) * (1 - n * n)
         into_z = grad_h * (h_before - n) * z * (1 - z)
         into_r = into_n * recalled * r * (1 - r)
-        return kernels.stack(into_r, into_z, into_n), kernels.stack(into_r, into_z, into_n * r), (grad_h * z,)
+        return (
+            side_by_side(into_r, into_z, into_n),
+            side_by_side(into_r, into_z, into_n * r),
+            grad_h * z,
+            None,
+        )

@@ -63,6 +63,7 @@ POOLINGS = [
     pooling((8, 8), (9, 9), 3, 1),
     pooling((2, 3), (900,), 17, 2, 3),
     pooling((40,), (30, 45), 20, 1),
+    pooling((3, 2), (9, 12), 3, 3),
     pooling((32, 16), (28, 28), 2, 2),
 ]
 TIED = rng.choice([-np.inf, -1, -0.0, 0, 1e-40, 2, np.inf, np.nan, -np.nan], (100, 3, 200)).astype(np.float32)
@@ -96,7 +97,16 @@ CASES = {
     ],
     "sum_along": SUMS,
     "dot_along": [(x, x * 2 + 1, axes) for x, axes in SUMS if x.dtype == np.float32],
-    "max_along": [(normal(3, 0), (1,)), *SUMS, (normal(512, 10), (1,))],
+    "max_along": [
+        (normal(3, 0), (1,)),
+        (normal(), ()),
+        (normal(7), (0,)),
+        (TIED[:, :, :3].copy(), (2,)),
+        (TIED[:, 0, :3].copy(), (1,)),
+        *SUMS,
+        (normal(512, 10), (1,)),
+    ],
+    "total": [(x,) for x in (normal(), normal(0, 3), normal(9, dtype=np.float16), *ARRAYS, normal(32))],
     "sum_of_rows": [(x,) for x in (normal(3, 9, 4), normal(9, 2, dtype=np.float16), *ARRAYS)],
     "add_to_rows": [(normal(*shape), normal(64)) for shape in ((64,), (5, 64), (1, 2, 64), (1, 64))],
     "spread": [(normal(1, 5), (5000, 5)), (normal(), ()), (normal(1, 5), (9, 5))],
@@ -134,8 +144,9 @@ CASES = {
         for descending in (False, True)
         for count in (0, x.shape[axis], 3)
     ],
-    "from_gates": [
-        (normal(*gates, batch, hidden), normal(*gates, hidden, hidden))
-        for gates, batch, hidden in (((), 5, 4), ((4,), 32, 128), ((3,), 8, 16))
+    "lstm_gates": [
+        (scale * normal(4, batch, hidden, dtype=dtype),)
+        for batch, hidden, dtype in ((5, 4, np.float64), (1, 3, np.float32), (32, 128, np.float32))
+        for scale in (100, 1e-4, 1)
     ],
 }

@@ -16,9 +16,12 @@ def outcome(kernel, arguments):
     if kernel.__name__.startswith("add_"):
         kernel(total := arguments[0].copy("K"), *arguments[1:])
         return total
+    if kernel.__name__ == "lstm_gates":  # it may overwrite its argument
+        return np.stack(kernel(arguments[0].copy()))
     return kernel(*arguments)
 
 
+@pytest.mark.filterwarnings("ignore:overflow encountered in exp")
 @pytest.mark.parametrize("name", kernels.TUNED)
 def test_tuned_equals_plain(name):
     assert ".tuned." not in kernels.DEFINITIONS[name].__module__

@@ -12,7 +12,7 @@ __all__ = [
     "add_at", "add_to_rows",
     "as_rows", "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like", "log_one_plus",
     "matmul", "max_along", "minus_one_hot", "one_or", "pick", "power", "spread", "stack",
-    "sum_along", "sum_of_rows", "summed_matmul",
+    "sum_along", "sum_of_rows", "summed_matmul", "total",
 ]  # fmt: skip
 
 Array: TypeAlias = Any  # an ndarray or, under create_graph=True, a stand-in for one
@@ -42,6 +42,11 @@ def sum_along(x: Array, axes: Axes) -> Array:
     if x.dtype.kind != "f":
         return x.sum(axes, keepdims=True)
     return x.astype(np.float64).sum(axes, keepdims=True).astype(x.dtype)  # a long sum of float32 would drift
+
+
+def total(x: Array) -> Array:
+    """The sum of all the floats."""
+    return x.sum()
 
 
 def sum_of_rows(x: Array) -> Array:

@@ -1,12 +1,19 @@
-"""The linear maps of a recurrent cell. A weight has one block of rows for each gate."""
+"""The gates of a recurrent cell."""
 
 from __future__ import annotations
 
+import numpy as np
+
 from tinygrad_edu.kernels.arrays import Array
 
-__all__ = ["from_gates"]
+__all__ = ["lstm_gates"]
 
 
-def from_gates(z: Array, W: Array) -> Array:
-    """The sum over gates of z[gate] @ W[gate]. A cell without gates has no axis for them."""
-    return z @ W if W.ndim == 2 else (z @ W).sum(0)
+def sigmoid(z: Array) -> Array:
+    """A gate: 0 is shut, and 1 is open."""
+    return 1 / (1 + np.exp(-z))
+
+
+def lstm_gates(z: Array) -> tuple[Array, Array, Array, Array]:
+    """i, f, g and o, from the four blocks of z. A tuned version may overwrite z."""
+    return sigmoid(z[0]), sigmoid(z[1]), np.tanh(z[2]), sigmoid(z[3])

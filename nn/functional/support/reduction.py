@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 
+from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.mistakes.broadcasting import check_loss_shapes
 from tinygrad_edu.ops.operands import floats_only, promote, tensor_only
@@ -48,7 +49,7 @@ class Loss(Op):
             return losses
         if losses.dtype.char == "e" and self.reduction == "mean":  # the total might not fit in float16
             return (losses.astype(np.float32).sum() / self.count).astype(np.float16)
-        total = np.add.reduce(losses, axis=None) if type(losses) is np.ndarray else losses.sum()
+        total = kernels.total(losses)
         return total / self.count if self.reduction == "mean" else total
 
     def each(self, grad: Array) -> Array:

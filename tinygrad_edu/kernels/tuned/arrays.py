@@ -17,7 +17,7 @@ __all__ = [
     "add_at", "add_to_rows",
     "at_least", "dot_along", "erf", "first_outside", "keep_where", "laid_out_like", "log_one_plus", "matmul",
     "max_along", "minus_one_hot", "one_or", "pick", "power", "spread", "stack", "sum_along",
-    "sum_of_rows", "summed_matmul",
+    "sum_of_rows", "summed_matmul", "total",
 ]  # fmt: skip
 
 FEW = 512  # below this many elements, the cost of a NumPy call matters more than its loop
@@ -64,7 +64,12 @@ def keep_where(mask: Array, x: Array) -> Array:
     """A product of the bits, as integers."""
     if type(x) is not np.ndarray or x.size < FEW:
         return np.where(mask, x, 0)
-    return np.multiply(x.view(_SAME_WIDTH[x.itemsize]), mask).view(x.dtype)
+    return np.multiply(as_bits(x), mask).view(x.dtype)
+
+
+def as_bits(x: Array) -> Array:
+    """A view as integers, which a mask can be multiplied with exactly, even where x is infinite or NaN."""
+    return x.view(_SAME_WIDTH[x.itemsize])
 
 
 _SAME_WIDTH = {2: np.int16, 4: np.int32, 8: np.int64}
@@ -148,13 +153,29 @@ def dot_along(a: Array, b: Array, axes: Axes) -> Array:
 
 
 def max_along(x: Array, axes: Axes) -> Array:
-    """Short rows go faster as columns."""
+    """Many short rows go faster as columns. For other rows, it is quicker to find where the largest is."""
     if type(x) is not np.ndarray:
         return x.max(axis=axes, keepdims=True)
-    if axes == (x.ndim - 1,) and x.size >= 64 and x.shape[-1] <= 64 and x.size > 16 * x.shape[-1]:
-        columns = np.ascontiguousarray(x.reshape(-1, x.shape[-1]).T)
-        return np.maximum.reduce(columns, axis=0).reshape(*x.shape[:-1], 1)
-    return np.maximum.reduce(x, axis=axes, keepdims=True, initial=-np.inf)
+    if axes != (x.ndim - 1,) or not x.size or not x.flags.c_contiguous:
+        return np.maximum.reduce(x, axis=axes, keepdims=True, initial=-np.inf)
+    rows = as_rows(x)
+    if rows.shape[1] < 32 and len(rows) > 200:
+        largest = np.maximum.reduce(np.ascontiguousarray(rows.T), axis=0)
+    else:
+        largest = rows.take(rows.argmax(1) + _row_starts(*rows.shape))
+    return largest.reshape(x.shape[:-1] + (1,))
+
+
+def _row_starts(rows: int, width: int) -> Array:
+    """Where each row of a matrix begins, once that is flattened."""
+    return np.arange(0, rows * width, width)
+
+
+def total(x: Array) -> Array:
+    """A product with ones starts more quickly than a reduction."""
+    if type(x) is not np.ndarray or x.size > LONG_SUM or x.itemsize == 2:
+        return x.sum()
+    return x.ravel().dot(_filled(x.size, 1, x.dtype))
 
 
 def spread(x: Array, shape: Sequence[int]) -> Array:
@@ -261,10 +282,10 @@ def erf(x: Array) -> Array:
 
 def minus_one_hot(rows: Array, labels: Array) -> Array:
     """It touches only the labelled elements."""
-    if type(rows) is not np.ndarray:
+    if type(rows) is not np.ndarray or not rows.size:
         return plain.minus_one_hot(rows, labels)
     out = rows.copy()
-    out[np.arange(len(labels)), labels] -= 1
+    out.ravel()[_row_starts(*rows.shape) + labels] -= 1
     return out
 
 

@@ -12,7 +12,7 @@ from tinygrad_edu.kernels.arrays import Array
 from tinygrad_edu.kernels.conv import Scratch
 from tinygrad_edu.kernels.pooling import Window
 from tinygrad_edu.kernels.tuned import webassembly
-from tinygrad_edu.kernels.tuned.arrays import RUN, keep_where, laid_out_like
+from tinygrad_edu.kernels.tuned.arrays import RUN, as_bits, keep_where, laid_out_like
 
 __all__ = ["max_pool", "max_unpool", "sum_pool", "sum_unpool"]
 
@@ -83,8 +83,17 @@ def max_unpool(y: Array, x: Array, window: Window, scratch: Scratch) -> Array:
             np.add.at(y, tuple(index), shares)
         else:
             y = laid_out_like(y, leads[0]) if leads else y
-            y = _placed(_shares(y, leads), y, each)
+            y = _dealt_out(y, leads, each) if each.tiles and leads else _placed(_shares(y, leads), y, each)
     return y
+
+
+def _dealt_out(y: Array, leads: list[Array], windows: _Pass) -> Array:
+    """Where the windows tile the image, each share is written straight to its place. The first gets what is left."""
+    out = np.empty_like(y, shape=_widened(y, windows))
+    places, left = [as_bits(out)[tap] for tap in windows.taps], as_bits(y)
+    for place, took_lead in zip(places[:0:-1], reversed(leads), strict=True):
+        left = np.subtract(left, np.multiply(left, took_lead, place), places[0])
+    return out
 
 
 def _shares(y: Array, leads: list[Array]) -> Iterator[Array]:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from tinygrad_edu.kernels import rnn as plain
 from tinygrad_edu.kernels.arrays import Array
-from tinygrad_edu.kernels.tuned.arrays import matmul
 
-__all__ = ["from_gates"]
+__all__ = ["lstm_gates"]
 
-SMALL_PRODUCT = 1_000_000  # multiplications. Up to here one product is quicker than one for each gate
+_ONE = np.ones((), np.float32)  # quicker than a number, which NumPy converts at each call
 
 
-def from_gates(z: Array, W: Array) -> Array:
-    """One product, with the gates side by side."""
-    if W.ndim == 2:
-        return matmul(z, W)
-    gates, hidden, width = W.shape
-    if z.size * width <= SMALL_PRODUCT:
-        return matmul(z.swapaxes(0, 1).reshape(z.shape[1], gates * hidden), W.reshape(gates * hidden, width))
-    return matmul(z, W).sum(0)
+def lstm_gates(z: Array) -> tuple[Array, Array, Array, Array]:
+    """One exp serves all four, in place, since tanh(z) = 2 * sigmoid(2 * z) - 1."""
+    if type(z) is not np.ndarray or z.dtype != np.float32:
+        return plain.lstm_gates(z)
+    g = z[2]
+    g += g
+    np.exp(np.negative(z, z), z)
+    z += _ONE
+    np.divide(_ONE, z, z)
+    g += g
+    g -= _ONE
+    return z[0], z[1], g, z[3]
