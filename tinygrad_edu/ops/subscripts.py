@@ -58,9 +58,9 @@ def _index_array(part: Any) -> Array:
     if isinstance(part, str):
         raise TypeError(f"a tensor cannot be indexed with the text {part!r}")
     array = positions_of(part) if is_tensor(part) else np.array(part)
-    if array.dtype == np.uint8 and is_tensor(part):
+    if array.dtype.char == "B" and is_tensor(part):
         return positions_of(part.bool())
-    if isinstance(part, Sequence) and (array.size == 0 or array.dtype.kind == "f"):
+    if (array.size == 0 or array.dtype.kind == "f") and isinstance(part, Sequence):
         return array.astype(np.intp)
     if array.dtype.kind not in "biu":
         raise IndexError(
@@ -71,7 +71,7 @@ def _index_array(part: Any) -> Array:
 
 def _integers_first(x: Tensor, parts: Index) -> tuple[Tensor, Index]:
     """Apply the integers of an index before its arrays, as PyTorch does. NumPy counts them as arrays."""
-    if not any(type(part) is int for part in parts):
+    if int not in map(type, parts):
         return x, parts
     basic: list[Any] = []
     for part in parts:

@@ -17,6 +17,7 @@ from tinygrad_edu.autograd.op import Array, Op, Pointwise, Value
 from tinygrad_edu.autograd.support.failures import find_blowup, noting, quietly, shape_error
 from tinygrad_edu.autograd.support.source import is_library_file
 from tinygrad_edu.autograd.support.storage import (
+    SMALL,
     Storage,
     constants_among,
     has_own_layout,
@@ -69,14 +70,15 @@ def run_forward(op: Op, operands: Sequence[Any]) -> tuple[Tensor, list[Array], S
     arrays: list[Array] = []
     parents: list[Op | None] = []
     storages: list[Any] = []
-    tensor_type = registered.tensor_type
+    tensor_type, recording = registered.tensor_type, mode.grad_enabled
     for operand in operands:
         if isinstance(operand, tensor_type):
-            if operand._view is not None:  # it is part of a tensor that may have been changed in place
-                operand._view.catch_up(operand)
             arrays.append(operand._array)
-            parents.append(operand._node)
-            storages.append(operand._storage)
+            if recording:
+                if operand._view is not None:  # it is part of a tensor that may have been changed in place
+                    operand._view.catch_up(operand)
+                parents.append(operand._node)
+                storages.append(operand._storage)
         else:  # a plain number, which has no history
             arrays.append(operand)
             parents.append(None)
@@ -100,11 +102,11 @@ def run_forward(op: Op, operands: Sequence[Any]) -> tuple[Tensor, list[Array], S
     if objected:
         storage.blowup = find_blowup(type(op).__name__, arrays, out)
     if not out.flags.c_contiguous:  # some ops order their memory in a way of their own, for speed
-        storage.own_layout = not isinstance(op, Pointwise) or has_own_layout(arrays, storages)
+        storage.own_layout = not isinstance(op, Pointwise) or has_own_layout(operands)
     if onlookers:
         announce("forward", op, operands, arrays, out)
-    if not (mode.grad_enabled and any(parents)):
-        pass_on_cut(storage, storages, parents)  # lets debug.why_no_grad say why there is no node
+    if not (recording and any(parents)):
+        pass_on_cut(storage, operands)  # lets debug.why_no_grad say why there is no node
         return result, arrays, ()
 
     frame = sys._getframe(2)
@@ -116,7 +118,8 @@ def run_forward(op: Op, operands: Sequence[Any]) -> tuple[Tensor, list[Array], S
     op.source = frame.f_code, frame.f_lasti
     op.scope = mode.scope
     if None in parents and len(op.saves) < len(parents):  # so that debug.explain can show them
-        storage.constants = constants_among(arrays, parents)
+        is_small = out.size <= SMALL and isinstance(op, Pointwise)  # and so are all its operands
+        storage.constants = arrays if is_small else constants_among(arrays, parents)
     if out.ndim and type(op) in inspectors:
         inspectors[type(op)](op, arrays)
     return result, arrays, parents
@@ -143,7 +146,7 @@ def compute(
     except ValueError as problem:
         raise shape_error(function.__name__, arrays, problem) from None
     if not out.flags.c_contiguous:
-        storage.own_layout = has_own_layout(arrays, [getattr(x, "_storage", None) for x in operands])
+        storage.own_layout = has_own_layout(operands)
     if onlookers:
         announce("compute", function, operands, arrays, out)
     return wrap(out, storage)

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.autograd.op import seams, tick
+from tinygrad_edu.autograd.op import Value, seams, tick
 from tinygrad_edu.autograd.support.source import Source, user_source
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # What cut the history, such as "detach()", the user's line, and a weak reference to the node left behind.
 Cut = tuple[str, Source, "weakref.ref[Any]"]
+SMALL = 64  # elements in an operand that may be kept alive, only to be shown
 
 
 class Clock:
@@ -77,10 +78,10 @@ def mark_written(storages: Iterable[Storage]) -> None:
             original.bypasses += 1
 
 
-def has_own_layout(arrays: list[Any], storages: list[Storage | None]) -> bool:
+def has_own_layout(operands: Sequence[Any]) -> bool:
     """Whether a pointwise result owes its unusual layout to us, and not to a user's transpose."""
-    for array, storage in zip(arrays, storages, strict=True):
-        if storage is not None and storage.own_layout and not array.flags.c_contiguous:
+    for x in operands:
+        if hasattr(x, "_storage") and x._storage.own_layout and not x._array.flags.c_contiguous:
             return True
     return False
 
@@ -89,7 +90,7 @@ def constants_among(arrays: list[Any], parents: Sequence[Any]) -> list[Any]:
     """The operands that have no node, by position. A large one is held weakly, so that it can be freed."""
     kept = []
     for array, parent in zip(arrays, parents, strict=True):
-        kept.append(None if parent else array if getattr(array, "size", 1) <= 64 else weakref.ref(array))
+        kept.append(None if parent else array if getattr(array, "size", 1) <= SMALL else weakref.ref(array))
     return kept
 
 
@@ -99,12 +100,15 @@ def note_cut(storage: Storage, reason: str, node: Any) -> None:
         storage.cut = reason, user_source(), weakref.ref(node)
 
 
-def pass_on_cut(result: Storage, operands: Sequence[Storage | None], parents: Sequence[Any]) -> None:
+def pass_on_cut(result: Storage, operands: Sequence[Any]) -> None:
     """An op has recorded nothing. Its result inherits the reason from an operand, or else no_grad is why."""
-    for storage in operands:
-        if storage is not None and storage.cut is not None and parents[operands.index(storage)] is None:
-            result.cut = storage.cut
-            return
-    for parent in parents:
-        if parent is not None:
-            return note_cut(result, "no_grad()", parent)
+    left_behind = None
+    for x in operands:
+        if isinstance(x, Value):
+            if x._node is not None:
+                left_behind = left_behind or x._node
+            elif (cut := x._storage.cut) is not None:  # type: ignore[attr-defined]
+                result.cut = cut
+                return
+    if left_behind is not None:
+        note_cut(result, "no_grad()", left_behind)

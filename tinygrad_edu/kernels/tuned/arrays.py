@@ -179,10 +179,17 @@ def total(x: Array) -> Array:
 
 
 def spread(x: Array, shape: Sequence[int]) -> Array:
-    """For a small result, it is quicker to fill a new array than to set up a view."""
-    # fmt: off
-    return np.zeros(shape, x.dtype) + x if type(x) is np.ndarray and math.prod(shape) < 4096 else plain.spread(x, shape)
-    # fmt: on
+    """np.broadcast_to is slow to start. A small result is filled, and a large one made as a view by hand."""
+    if not isinstance(x, np.ndarray | np.generic) or x.ndim != len(shape) or not x.flags.c_contiguous:
+        return plain.spread(x, shape)
+    if math.prod(shape) < 4096:
+        out = np.empty(shape, x.dtype)
+        out[...] = x
+        return out
+    strides = [0 if size == 1 else step for size, step in zip(x.shape, x.strides, strict=True)]
+    out = np.ndarray(shape, x.dtype, x, 0, strides)
+    out.flags.writeable = False
+    return out
 
 
 def first_outside(positions: Array, size: int) -> int | None:
@@ -304,19 +311,14 @@ def add_at(total: Array, index: tuple[Any, ...], values: Array) -> None:
     else:
         total[index] += values
         return
-    if not (total.ndim > 1 and total.size and total.flags.c_contiguous):
-        plain.add_at(total, index, values)
-    elif len(index) == 1:
-        _add_to_rows_at(total, index[0], np.broadcast_to(values, index[0].shape + total.shape[1:]))
-    elif (
-        np.size(values) >= FEW
-        and len(index) == total.ndim
-        and all(map(_counts_from_zero, index, total.shape))
-    ):
+    suits = total.ndim > 1 and total.flags.c_contiguous and getattr(values, "size", 0) >= FEW
+    if suits and len(index) == 1 and values.shape == part.shape + total.shape[1:]:
+        _add_to_rows_at(total, part, values)
+    elif suits and len(index) == total.ndim and all(map(_counts_from_zero, index, total.shape)):
         cells = np.ravel_multi_index(index, total.shape)
         np.add.at(total.reshape(-1), cells.reshape(-1), np.broadcast_to(values, cells.shape).reshape(-1))
     else:
-        plain.add_at(total, index, values)
+        np.add.at(total, index, values)
 
 
 def _counts_from_zero(part: Any, size: int) -> bool:
@@ -331,14 +333,11 @@ def _add_to_rows_at(total: Array, rows: Array, values: Array) -> None:
     total = total.reshape(len(total), -1)
     values, width = values.reshape(-1, total.shape[1]), total.shape[1]
     if width >= FEW // 2:
-        for row, value in zip(rows.ravel().tolist(), values, strict=True):
-            total[row] += value
+        for row, value in zip(map(total.__getitem__, rows.ravel().tolist()), values, strict=True):
+            row += value
         return
-    if width % 2 == 0 and total.dtype == values.dtype == np.float32 and values.size >= FEW:  # two at a time
-        total, values, width = (
-            total.view(np.complex64),
-            np.ascontiguousarray(values).view(np.complex64),
-            width // 2,
-        )
+    if width % 2 == 0 and total.dtype == values.dtype == np.float32:  # two at a time
+        total, values = total.view(np.complex64), np.ascontiguousarray(values).view(np.complex64)
+        width //= 2
     cells = rows.reshape(-1, 1).astype(np.intp) * width + np.arange(width)
     np.add.at(total.reshape(-1), cells.reshape(-1), values.reshape(-1))

@@ -19,9 +19,7 @@ from tinygrad_edu.kernels.tuned import conv_patches, conv_rows
 __all__ = ["convolve", "convolve_transposed", "weight_gradient"]
 
 TILE = 1 << 19  # elements in the patches of one tile
-Tile = tuple[
-    Any, Any, Geometry
-]  # its index in the output, its index in the padded image, and its own geometry
+Tile = tuple[Any, Any, Geometry]  # its index in the output and in the padded image, and its own geometry
 
 
 def _way(geometry: Geometry, batch: int, out_channels: int) -> Any:

@@ -13,9 +13,7 @@ from tinygrad_edu.kernels.conv import Geometry, Scratch
 from tinygrad_edu.kernels.tuned.arrays import matmul
 from tinygrad_edu.kernels.tuned.conv_patches import padded, rolled_up, strided, unrolled
 
-SHORT_ROW = (
-    192  # columns in a row of output, below which one product for all the rows is faster, given 8 kernels
-)
+SHORT_ROW = 192  # columns of output, below which one product for all the rows is faster, given 8 kernels
 
 
 def suits(geometry: Geometry, batch: int, out_channels: int) -> bool:
