@@ -63,9 +63,8 @@ class LRScheduler:
 
     def get_lr(self) -> list[float]:
         """The rate of each parameter group for `last_epoch`."""
-        change = (
-            1 if self._is_initial and self.last_epoch > 0 else self.change()
-        )  # a resumed rate is up to date
+        # A resumed rate is up to date.
+        change = 1 if self._is_initial and self.last_epoch > 0 else self.change()
         return [group["lr"] * change for group in self.optimizer.param_groups]
 
     def step(self, epoch: Any = None) -> None:
@@ -247,12 +246,10 @@ class ReduceLROnPlateau(LRScheduler):
         if factor >= 1 or mode not in ("min", "max") or threshold_mode not in ("rel", "abs"):
             raise ValueError("factor must be below 1, mode 'min' or 'max', and threshold_mode 'rel' or 'abs'")
         self.optimizer, self.mode, self.factor, self.patience = optimizer, mode, factor, patience
-        self.threshold, self.threshold_mode, self.cooldown, self.eps = (
-            threshold,
-            threshold_mode,
-            cooldown,
-            eps,
-        )
+        self.threshold = threshold
+        self.threshold_mode = threshold_mode
+        self.cooldown = cooldown
+        self.eps = eps
         self.min_lrs = per_group(optimizer, "min_lr", min_lr)
         self.best = math.inf if mode == "min" else -math.inf
         self.last_epoch = self.num_bad_epochs = self.cooldown_counter = 0

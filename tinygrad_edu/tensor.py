@@ -96,12 +96,10 @@ class Tensor(Value):
         self._node = self._grad = self._view = None
         if len(sizes_or_data) == 1 and isinstance(source := sizes_or_data[0], Tensor):
             alias = source[...]
-            self._array, self._storage, self._node, self._view = (
-                alias._array,
-                alias._storage,
-                alias._node,
-                alias._view,
-            )
+            self._array = alias._array
+            self._storage = alias._storage
+            self._node = alias._node
+            self._view = alias._view
         else:
             made = creation.from_sizes_or_data(sizes_or_data, dtypes.get_default_dtype())
             self._array, self._storage = made._array, made._storage

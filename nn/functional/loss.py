@@ -174,10 +174,8 @@ def cross_entropy(
         return reduced((surprise * smoothed).sum(dim), reduction)
 
     # Smoothing mixes in the loss for a target that is spread evenly over all classes.
-    sharp, counted = (
-        labelled(CrossEntropy, input, target, weight, ignore_index, reduction),
-        target != ignore_index,
-    )
+    sharp = labelled(CrossEntropy, input, target, weight, ignore_index, reduction)
+    counted = target != ignore_index
     even = reduced(surprise.mean(dim).masked_fill(~counted, 0), "sum" if reduction == "mean" else reduction)
     if reduction == "mean":
         even = even / (counted if weight is None else weight[target[counted].long()]).sum()
@@ -233,10 +231,8 @@ def binary_cross_entropy_with_logits(
     _check_same_shape(input, target)
     check_loss_input("binary_cross_entropy_with_logits", input, target)
     floats_only(target, "binary_cross_entropy_with_logits")
-    logits, reduction = (
-        input if input._array.dtype is target._array.dtype else input.to(target),
-        chosen_reduction(size_average, reduce, reduction),
-    )
+    logits = input if input._array.dtype is target._array.dtype else input.to(target)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     if weight is None and pos_weight is None:
         return BinaryCrossEntropyWithLogits(reduction).apply(logits, target)
     losses = BinaryCrossEntropyWithLogits("none").apply(logits, target)

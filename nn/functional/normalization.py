@@ -193,10 +193,8 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise each example over its last dimensions."""
-    shape, last = (
-        floats_only(input, "layer_norm", NotImplementedError)._array.shape,
-        as_sizes((normalized_shape,)),
-    )
+    shape = floats_only(input, "layer_norm", NotImplementedError)._array.shape
+    last = as_sizes((normalized_shape,))
     if (
         not last
         or shape[-len(last) :] != last

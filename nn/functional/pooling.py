@@ -56,10 +56,8 @@ class MaxUnpool(PoolingOp):
         return kernels.max_unpool(y, x, self.window, self.scratch)
 
     def backward(self, grad: Array, x: Array) -> Array:
-        winners, images = (
-            kernels.winning_positions(values_of(x), self.window),
-            x.shape[: -len(self.window.size)],
-        )
+        winners = kernels.winning_positions(values_of(x), self.window)
+        images = x.shape[: -len(self.window.size)]
         flat = grad.reshape(*images, math.prod(self.window.image))
         places = winners.reshape(*images, math.prod(self.window.output))
         return flat[along(len(images), places)].reshape(winners.shape), None

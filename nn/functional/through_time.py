@@ -87,7 +87,7 @@ class Recurrence(Op):
         """x @ W.T + b, with one block for each gate."""
         z = kernels.matmul(x, W.T)
         if b is not None:
-            kernels.add_to_rows(z, b)
+            z += b
         if self.gates == 1:
             return z
         return z.reshape(len(z), self.gates, len(W) // self.gates).swapaxes(0, 1).copy()

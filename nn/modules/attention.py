@@ -68,9 +68,8 @@ class MultiheadAttention(Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if (
-            state.get("add_zero_attn") or self._parameters.get("bias_k") is not None
-        ):  # in a pickle of PyTorch's
+        # In a pickle of PyTorch's.
+        if state.get("add_zero_attn") or self._parameters.get("bias_k") is not None:
             raise NotImplementedError("add_bias_kv and add_zero_attn are not supported")
 
     def forward(

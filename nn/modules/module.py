@@ -136,9 +136,8 @@ class Module(HasState):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if hasattr(
-            cls, "__getattr__"
-        ):  # it will call ours, which until now would only have slowed every layer
+        # It will call ours, which until now would only have slowed every layer.
+        if hasattr(cls, "__getattr__"):
             Module.__getattr__ = registered_member  # type: ignore[method-assign]
 
     def _register(self, name: str, value: Any, kind: builtins.type, registry_name: str) -> None:

@@ -99,9 +99,8 @@ class _BatchNorm(_NormBase):
             mean = variance = None
         elif self.training and self.num_batches_tracked is not None:
             door.write(operator.iadd, self.num_batches_tracked, 1)
-            momentum = (
-                1 / self.num_batches_tracked.item() if momentum is None else momentum
-            )  # None: a plain mean
+            # None: a plain mean.
+            momentum = 1 / self.num_batches_tracked.item() if momentum is None else momentum
         return F.batch_norm(
             input,
             mean,

@@ -68,12 +68,10 @@ class Upsample(Module):
             if isinstance(scale_factor, tuple)
             else scale_factor and float(scale_factor)
         )
-        self.size, self.mode, self.align_corners, self.recompute_scale_factor = (
-            size,
-            mode,
-            align_corners,
-            recompute_scale_factor,
-        )
+        self.size = size
+        self.mode = mode
+        self.align_corners = align_corners
+        self.recompute_scale_factor = recompute_scale_factor
 
     def forward(self, input: Tensor) -> Tensor:
         return F.interpolate(

@@ -51,9 +51,8 @@ def largest_singular_value(matrix: Tensor, u: Tensor, v: Tensor, iterations: int
         for _ in range(iterations):
             v.copy_(normalize(matrix.T @ u, dim=0, eps=eps))
             u.copy_(normalize(matrix @ v, dim=0, eps=eps))
-    return (
-        u.clone() @ matrix @ v.clone()
-    )  # copies, since the next call may come before this one's backward pass
+    # Copies, since the next call may come before this one's backward pass.
+    return u.clone() @ matrix @ v.clone()
 
 
 def output_dim(module: Module, n_power_iterations: int, dim: int | None) -> int:

@@ -43,9 +43,8 @@ class AccumulateGrad(Op):
         if (leaf := self.leaf()) is None or leaf._node is None:  # it has been dropped or frozen since
             return
         if (total := leaf._grad) is None and type(grad) is not Traced:
-            leaf._grad = wrap(
-                np.array(grad, leaf._array.dtype, order="C")
-            )  # a copy, since grad may be shared
+            # A copy, since grad may be shared.
+            leaf._grad = wrap(np.array(grad, leaf._array.dtype, order="C"))
         elif total is None or type(grad) is Traced:  # under create_graph=True the sum is recorded too
             new = as_gradient(grad, leaf._array.dtype)
             leaf._grad = new.clone() if total is None else total + new

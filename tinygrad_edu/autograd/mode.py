@@ -52,9 +52,8 @@ class _GradMode:
     def __new__(cls, function: Any = None) -> Self:
         self = super().__new__(cls)
         self._outer = []
-        return (
-            cast(Self, self(function)) if callable(function) else self
-        )  # @no_grad works without its brackets
+        # @no_grad works without its brackets.
+        return cast(Self, self(function)) if callable(function) else self
 
     def __enter__(self) -> None:
         self._outer.append(mode.grad_enabled)

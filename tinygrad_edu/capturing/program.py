@@ -43,11 +43,9 @@ class Program:
 
     def __init__(self, tape: Tape, name: str, first: Sequence[Variable], results: Sequence[Variable]) -> None:
         self.globals: dict[str, Any] = {"asarray": np.asarray, "check_loss": check_loss, "differs": _differs}
-        self._tape, self._names, self._taken = (
-            tape,
-            dict[int, str](),
-            collections.Counter(self.globals.keys()),
-        )
+        self._tape = tape
+        self._names = dict[int, str]()
+        self._taken = collections.Counter(self.globals.keys())
         self._assigned = {
             line.source: line for line in tape.lines if line.kind != "backward" and line.results
         }

@@ -19,9 +19,8 @@ from tinygrad_edu.capturing.tape import Line, Tape
 from tinygrad_edu.debug.graph import graph_of, is_freed
 from tinygrad_edu.tensor import Tensor
 
-Rebuild = Callable[
-    [Sequence[Array], list[Tensor]], Any
-]  # given the program's results and the tensors that it read
+# Given the program's results and the tensors that it read.
+Rebuild = Callable[[Sequence[Array], list[Tensor]], Any]
 
 
 def flatten(value: Any, tensors: list[Tensor]) -> Hashable:

@@ -28,10 +28,9 @@ R = TypeVar("R")
 
 MOST_FORMS, MOST_ALIKE = 64, 4  # forms of arguments that keep their programs, and programs for each
 FIRST_CHECK, LONGEST_UNCHECKED = 8, 2048  # replays before the step is recorded again and compared
-RECORDINGS_AT_ONCE, CALLS_PER_RECORDING = (
-    32,
-    100,
-)  # recording is slow, so a step that never settles does it rarely
+# Recording is slow, so a step that never settles does it rarely.
+RECORDINGS_AT_ONCE = 32
+CALLS_PER_RECORDING = 100
 PATIENCE = 200  # calls in a row without a replay, after which the user is told
 
 
@@ -71,9 +70,8 @@ class CapturedStep(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if door.onlookers or watchers or mode.detect_anomaly or not self._lock.acquire(blocking=False):
-            return self.function(
-                *args, **kwargs
-            )  # somebody wants to see each op, or another thread is replaying
+            # Somebody wants to see each op, or another thread is replaying.
+            return self.function(*args, **kwargs)
         try:
             tensors: list[Tensor] = []
             key = (
@@ -192,9 +190,8 @@ class _Output:
         self.source: Source | None = None
 
     def write(self, text: str) -> Any:
-        if not self.source and not sys._getframe(1).f_globals.get("__name__", "").endswith(
-            ("db", "cmd")
-        ):  # a debugger
+        # A debugger may print.
+        if not self.source and not sys._getframe(1).f_globals.get("__name__", "").endswith(("db", "cmd")):
             self.source = user_source()
         return self._stream.write(text)
 

@@ -61,10 +61,9 @@ class Surroundings:
 
     def __init__(self, roots: dict[str, Any]) -> None:
         self.tensors: dict[Tensor, str] = {}
-        self.has_hooks, self._roots = (
-            False,
-            roots,
-        )  # the roots are kept alive, since they are known by their ids
+        # The roots are kept alive, since they are known by their ids.
+        self.has_hooks = False
+        self._roots = roots
         self._views: dict[str, Any] = {}  # live views of whole containers, by the path that led to each
         self._probes: list[tuple[str, Callable[[], Any]]] = []  # single values
         self._contents: list[tuple[str, Callable[[], Any]]] = []  # values that are compared, not identified
@@ -73,9 +72,8 @@ class Surroundings:
         }  # the step must not move them
         self._mentions: dict[str, Source] = {}  # each name in the user's code, and its first line
         self._seen: dict[int, Any] = {}
-        self._waiting: dict[str, list[tuple[Any, str]]] = collections.defaultdict(
-            list
-        )  # for their name to be used
+        # For their name to be used.
+        self._waiting: dict[str, list[tuple[Any, str]]] = collections.defaultdict(list)
         self._todo = collections.deque((value, name) for name, value in roots.items())
         while self._todo:
             self._visit(*self._todo.popleft())
@@ -181,9 +179,8 @@ class Surroundings:
 
     def _visit_function(self, function: Any, path: str) -> None:
         code = function.__code__
-        if not _is_users(
-            code.co_filename
-        ):  # a decorator or a library's hook may still hold the user's function
+        # A decorator or a library's hook may still hold the user's function.
+        if not _is_users(code.co_filename):
             cells = [_contents(cell) for cell in function.__closure__ or ()]
             self._todo += [(value, path) for value in cells if callable(value)]
             return

@@ -52,9 +52,8 @@ class Softmax(Op):
         self.axes = axes
 
     def forward(self, x: Array) -> Array:
-        out = np.exp(
-            x - kernels.max_along(x, self.axes)
-        )  # the shift cancels out, and keeps exp from overflowing
+        # The shift cancels out, and keeps exp from overflowing.
+        out = np.exp(x - kernels.max_along(x, self.axes))
         out /= kernels.sum_along(out, self.axes)
         return out
 

@@ -80,9 +80,8 @@ def update(target: Tensor, function: Callable[..., Tensor], *args: Any, **kwargs
         return target
 
     view = check_writable(target)
-    before = door.compute(
-        np.ndarray.copy, target._array, "K"
-    )  # the derivative may need the values that are about to go
+    # The derivative may need the values that are about to go.
+    before = door.compute(np.ndarray.copy, target._array, "K")
     before._storage.own_layout = target._storage.own_layout
     before._node = target._current_node()
     result = _fitted(function(before, *args, **kwargs), target)

@@ -123,9 +123,8 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
 def logsigmoid(input: Tensor) -> Tensor:
     """log(sigmoid(input)), exact even where the sigmoid would round to 0."""
     out = activate(LogSigmoid().apply, input, False, "logsigmoid")
-    return (
-        out if out.is_contiguous() else out.contiguous()
-    )  # as in PyTorch, a transpose does not carry through
+    # As in PyTorch, a transpose does not carry through.
+    return out if out.is_contiguous() else out.contiguous()
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:

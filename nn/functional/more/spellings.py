@@ -16,8 +16,6 @@ upsample = interpolate
 upsample_nearest = partial(interpolate, mode="nearest")
 upsample_bilinear = partial(interpolate, mode="bilinear", align_corners=True)
 relu_, leaky_relu_ = partial(relu, inplace=True), partial(leaky_relu, inplace=True)
-elu_, selu_, hardtanh_ = (
-    partial(elu, inplace=True),
-    partial(selu, inplace=True),
-    partial(hardtanh, inplace=True),
-)
+elu_ = partial(elu, inplace=True)
+selu_ = partial(selu, inplace=True)
+hardtanh_ = partial(hardtanh, inplace=True)

@@ -117,9 +117,8 @@ def _neighbours(
     centers = (
         np.arange(new) * step if align_corners and not antialias else (np.arange(new) + 0.5) * step - 0.5
     )
-    width = (
-        max(step, 1) if antialias else 1
-    )  # when shrinking, widen the filter so that every old pixel counts
+    # When shrinking, widen the filter so that every old pixel counts.
+    width = max(step, 1) if antialias else 1
     reach = math.ceil(width * (2 if cubic else 1))
     sources = np.floor(centers).astype(np.int64) + np.arange(1 - reach, reach + 1)[:, None]
     d = np.abs(sources - centers) / width

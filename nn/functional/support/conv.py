@@ -47,11 +47,9 @@ def convolve(
     output_padding: Sizes | None = None,
 ) -> Tensor:
     """Check the arguments, and bring every case to a batch of 2-D images. `output_padding` means transposed."""
-    transposed, shape, kernel = (
-        output_padding is not None,
-        tensor_only(x)._array.shape,
-        weight._array.shape[2:],
-    )
+    transposed = output_padding is not None
+    shape = tensor_only(x)._array.shape
+    kernel = weight._array.shape[2:]
     if len(shape) not in (rank + 1, rank + 2) or len(kernel) != rank:
         raise RuntimeError(
             f"Expected {rank + 1}D (unbatched) or {rank + 2}D (batched) input to conv{rank}d, and a {rank + 2}D "

@@ -145,9 +145,8 @@ def _misfit(key: str, own: Tensor, saved: Any) -> str | None:
     if not isinstance(saved, Tensor):
         return f'"{key}" should be a Tensor, but is a {type(saved).__name__}.'
     shapes = saved._array.shape, own._array.shape
-    if (
-        shapes[0] == shapes[1] or shapes == ((1,), ()) or hasattr(own, "materialize")
-    ):  # a lazy layer takes any size
+    # A lazy layer takes any size.
+    if shapes[0] == shapes[1] or shapes == ((1,), ()) or hasattr(own, "materialize"):
         return None
     return (
         f"size mismatch for {key}: copying a param with shape {saved.shape} from checkpoint, "

@@ -10,9 +10,8 @@ from typing import Any
 
 from tinygrad_edu.autograd.op import Op
 
-Wrapper = Callable[
-    [Callable[[], Any], Op, tuple[Any, ...]], Any
-]  # given the call to make, the op and its operands
+# Given the call to make, the op and its operands.
+Wrapper = Callable[[Callable[[], Any], Op, tuple[Any, ...]], Any]
 
 _plain_apply = Op.apply
 _wrappers: list[tuple[int, Wrapper]] = []

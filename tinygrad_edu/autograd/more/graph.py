@@ -40,9 +40,8 @@ class saved_tensors_hooks(contextlib.AbstractContextManager[None]):
 
     def _apply(self, call: Callable[[], Any], node: Any, operands: tuple[Any, ...]) -> Any:
         result = call()
-        if (
-            result._node is node and node.saved and packers.active[-1] == self._pack
-        ):  # only the innermost acts
+        # Only the innermost acts.
+        if result._node is node and node.saved and packers.active[-1] == self._pack:
             values, order = list(node.saved), []
             for _, index in sorted(
                 saved_names(node).items(), key=lambda pair: (pair[0] == "result", pair[0])

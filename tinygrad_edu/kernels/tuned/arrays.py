@@ -94,9 +94,8 @@ def _plan_sum(shape: tuple[int, ...], strides: tuple[int, ...], axes: Axes) -> A
     kept = [axis for axis in moving if axis not in axes]
     steps = [abs(strides[axis]) for axis in moving]
     span = sum((shape[axis] - 1) * step for axis, step in zip(moving, steps, strict=True))
-    overlaps = (
-        math.prod(shape) * min(steps, default=0) > 2 * span
-    )  # as sliding windows do: reshape would copy them
+    # As sliding windows do: reshape would copy them.
+    overlaps = math.prod(shape) * min(steps, default=0) > 2 * span
     if not kept or 0 in strides or overlaps or kept != sorted(kept):
         return None
     first, last = moving.index(kept[0]), moving.index(kept[-1]) + 1
@@ -179,17 +178,20 @@ def total(x: Array) -> Array:
 
 
 def spread(x: Array, shape: Sequence[int]) -> Array:
-    """np.broadcast_to is slow to start. A small result is filled, and a large one made as a view by hand."""
+    """For a small result, it is quicker to fill a new array than to set up a view."""
+    # fmt: off
+    return np.zeros(shape, x.dtype) + x if type(x) is np.ndarray and math.prod(shape) < 4096 else _stretched(x, shape)
+    # fmt: on
+
+
+def _stretched(x: Array, shape: Sequence[int]) -> Array:
+    """The view that np.broadcast_to gives, which is slow to start."""
     if not isinstance(x, np.ndarray | np.generic) or x.ndim != len(shape) or not x.flags.c_contiguous:
         return plain.spread(x, shape)
-    if math.prod(shape) < 4096:
-        out = np.empty(shape, x.dtype)
-        out[...] = x
-        return out
     strides = [0 if size == 1 else step for size, step in zip(x.shape, x.strides, strict=True)]
-    out = np.ndarray(shape, x.dtype, x, 0, strides)
-    out.flags.writeable = False
-    return out
+    view = np.ndarray(shape, x.dtype, x, 0, strides)
+    view.flags.writeable = False
+    return view
 
 
 def first_outside(positions: Array, size: int) -> int | None:

@@ -96,10 +96,8 @@ def convolve_transposed(y: Array, W: Array, geometry: Geometry) -> Array:
 
 def _gathers_faster(W: Array, geometry: Geometry, batch: int) -> bool:
     """Whether to unroll the outputs and not the images: there are about as many, and far more than weights."""
-    images, outputs = (
-        geometry.groups * W.shape[1] * math.prod(geometry.image),
-        len(W) * math.prod(geometry.output),
-    )
+    images = geometry.groups * W.shape[1] * math.prod(geometry.image)
+    outputs = len(W) * math.prod(geometry.output)
     similar = 2 * math.prod(geometry.image) <= 3 * math.prod(geometry.output) and outputs <= images
     return geometry.kernel == (1, 1) or (similar and 2 * W.size <= batch * outputs)
 

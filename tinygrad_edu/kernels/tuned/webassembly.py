@@ -24,9 +24,8 @@ def matmul(a: Array, b: Array) -> Array:
     ):
         return a @ b
     inner, columns = a.shape[-1], b.shape[-1] if b.ndim > 1 else 1
-    if (
-        a.size * columns < SMALL > b.size or inner != b.shape[-min(b.ndim, 2)]
-    ):  # einsum would stretch a size of 1
+    # einsum would stretch a size of 1.
+    if a.size * columns < SMALL > b.size or inner != b.shape[-min(b.ndim, 2)]:
         return a @ b
     if b.ndim == 1:
         return matmul(a, b[:, None])[..., 0]

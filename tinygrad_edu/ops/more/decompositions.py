@@ -90,12 +90,10 @@ class Qr(Op):
 
     def backward(self, grad: Array, out: Array) -> Array:
         rows = out.shape[-2] - out.shape[-1]
-        grad_q, grad_r, q, r = (
-            grad[..., :rows, :],
-            grad[..., rows:, :],
-            out[..., :rows, :],
-            out[..., rows:, :],
-        )
+        grad_q = grad[..., :rows, :]
+        grad_r = grad[..., rows:, :]
+        q = out[..., :rows, :]
+        r = out[..., rows:, :]
         return Solve()(r, (grad_q + q @ _mirrored(r @ grad_r.mT - grad_q.mT @ q)).mT).mT
 
 

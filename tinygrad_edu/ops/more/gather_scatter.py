@@ -185,9 +185,8 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor
             "index_fill(): index must be a vector of int64"
         )
     axis = as_axis(dim, input.ndim)
-    listed = door.compute(
-        _listed, index, (input.shape or (1,))[axis]
-    )  # a position counts once, however often
+    # A position counts once, however often.
+    listed = door.compute(_listed, index, (input.shape or (1,))[axis])
     result = SetItem(on_axis(axis, listed._array)).apply(atleast_1d(input), fill)
     return named("IndexFillBackward0", result if input.ndim else result.reshape(()))
 
