@@ -13,26 +13,6 @@ from tinygrad_edu.exercises.syllabus import find_exercises
 TEACHING = Path(__file__).resolve().parents[2] / "docs" / "teaching.md"
 
 
-@pytest.fixture
-def exercises(capfd):
-    def run(*arguments):
-        return main(["exercises", *map(str, arguments)]), *capfd.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def check(exercises):
-    def check(*arguments):
-        status, out, err = exercises("check", *arguments, "--json")
-        assert not err
-        return status, {
-            row["name"].partition("_")[0].removeprefix("week"): row for row in json.loads(out)["exercises"]
-        }
-
-    return check
-
-
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -130,6 +110,19 @@ def test_bad_input_gets_one_line(arguments, complaint, exercises, tmp_path, monk
     status, out, err = exercises(*arguments)
     assert (status, out, err.count("\n")) == (2, "", 1) and complaint in err
     assert list(contents(tmp_path)) == ["a_file"]
+
+
+@pytest.mark.parametrize("arguments", [["nowhere"], [".", "--week", "x"], [".", "--only", 99], [__file__]])
+def test_json_is_printed_even_for_bad_input(arguments, exercises):
+    status, out, _ = exercises("check", *arguments, "--json")
+    assert status == 2 and json.loads(out)["error"] and json.loads(out)["exercises"] == []
+
+
+def test_check_counts_what_was_handed_out(exercises, tmp_path):
+    exercises("new", tmp_path, "--only", 4, 5, 6)
+    assert "0 of 3 passed" in exercises("check", tmp_path)[1]
+    exercises("new", tmp_path, "--week", 1)
+    assert "0 of 7 passed" in exercises("check", tmp_path)[1]
 
 
 @pytest.fixture

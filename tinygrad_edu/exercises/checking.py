@@ -36,6 +36,10 @@ def check_folder(
 ) -> Report:
     """Grade what was handed out into a folder, or a choice of it, or one file."""
     if folder.is_file():
+        if folder.suffix.lower() != ".py":
+            raise InputError(
+                f"{folder} is not a Python file. Give an exercise or its folder, and unpack a zip first."
+            )
         folder, only = folder.parent, [folder.name]
     if not added and any(FILE_NAME.fullmatch(path.name) for path in (folder / ADDED_CHECKS).glob("*.py")):
         added = folder / ADDED_CHECKS

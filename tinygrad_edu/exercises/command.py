@@ -6,7 +6,6 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,9 +44,6 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument(
         "--feedback", type=Path, metavar="DIR", help="default marks_feedback, beside the marks"
     )
-    grade.add_argument(
-        "--jobs", type=int, metavar="N", help="files graded at once (default: one for each core)"
-    )
     for action in (new, check, grade):
         action.add_argument("--week", nargs="+", type=int, default=[], metavar="N", help="just these weeks")
         action.add_argument(
@@ -58,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         for option, kind, default, unit, purpose in (
             ("--timeout", float, Grader.timeout, "SECONDS", "for each check; those that train get more"),
             ("--memory", int, Grader.megabytes, "MB", "for each file, on Linux"),
+            ("--jobs", int, Grader.processes, "N", "files graded at once"),
         ):
             action.add_argument(
                 option, type=kind, default=default, metavar=unit, help=f"{purpose} ({default:g})"
@@ -91,7 +88,7 @@ def _new(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    grader = Grader(options.timeout, options.memory)
+    grader = _grader(options)
     if options.gradescope:
         report = _for_gradescope(options, grader)
     else:
@@ -115,14 +112,16 @@ def _for_gradescope(options: argparse.Namespace, grader: Grader) -> Report:
 
 
 def _grade(options: argparse.Namespace) -> int:
-    grader = Grader(options.timeout, options.memory)
-    if options.jobs is not None:
-        if options.jobs < 1:
-            raise InputError(f"--jobs must be at least 1, not {options.jobs}")
-        grader = replace(grader, processes=options.jobs)
+    grader = _grader(options)
     feedback = options.feedback or options.csv.parent / f"{options.csv.stem}_feedback"
     mark_class(options.folder, options.csv, feedback, options.week, options.only, options.add, grader, _say)
     return 0
+
+
+def _grader(options: argparse.Namespace) -> Grader:
+    if options.jobs < 1 and options.jobs != Grader.processes:
+        raise InputError(f"--jobs must be at least 1, not {options.jobs}")
+    return Grader(options.timeout, options.memory, options.jobs)
 
 
 def _say(text: str) -> None:

@@ -24,6 +24,12 @@ BROKEN_HINT = "The fault is in the exercise's checks. They must run, and must no
 TIME_HINT = "Look for a loop that never ends, or for work that is repeated many times over."
 _MEMORY_HINT = "Look for a list that grows without end, or for broadcasting that makes a huge array."
 _LIBRARY_HINT = "Write this one yourself. Compare with a library only in the example at the end of the file."
+_FRAMEWORK_HINTS = {  # for the errors that habits from PyTorch give on a student's own framework
+    "'Tensor' does not support ufuncs": "NumPy was given a Tensor. In your framework `p.data` is an array, "
+    "and `p.grad` is a Tensor whose array is `p.grad.data`. Compute with Tensors alone, or with arrays alone.",
+    "'(Tensor|Parameter)' object has no attribute": "Your Tensor has fewer methods than PyTorch's. Use those "
+    "in week02d_tensor.py, such as reshape for view, and shape for size(). You may add your own there.",
+}
 
 
 class Symptom(NamedTuple):
@@ -72,6 +78,8 @@ def explain(error: BaseException, check: str, hint: str, path: Path) -> Failure:
     elif own:
         message = f"{place} (`{linecache.getline(code.co_filename, line).strip()[:120]}`) raised {message}"
         hint = EXIT_HINT if isinstance(error, SystemExit) else hint
+        if re.search(r"^(import|from) mytorch", "".join(linecache.getlines(str(path))), re.M):
+            hint = next((text for sign, text in _FRAMEWORK_HINTS.items() if re.search(sign, message)), hint)
     elif hint not in (LOAD_HINT, BROKEN_HINT):
         message = f"the check could not use your code or what it returned. {message}"
     return Failure(

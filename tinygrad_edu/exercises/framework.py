@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import linecache
 import sys
 from collections.abc import Collection
@@ -28,6 +29,7 @@ class Framework:
         self.folder, self.stuck_on = folder, stuck_on
         self.modules: dict[str, ModuleType] = {}
         self.borrowed: list[str] = []
+        self.has_a_script = False  # whether one of the files is being run as a program
 
     def install(self, top: ModuleType) -> None:
         """Make `top` the module `mytorch`, with `nn` and `optim` inside it."""
@@ -36,6 +38,25 @@ class Framework:
             vars(module)["__getattr__"] = partial(self._find, module, name)
             if parent := name.rpartition(".")[0]:
                 setattr(sys.modules[parent], name.rpartition(".")[2], module)
+
+        if self.folder and hasattr(top, "__file__") and hasattr(builtins, "get_ipython"):
+            self._forget_when_edited(self.folder, builtins.get_ipython().events)
+
+    def _forget_when_edited(self, folder: Path, events: Any) -> None:
+        """In a notebook, make the next `import mytorch` or `%run` read the files as they now are."""
+
+        def times() -> list[int]:
+            files = [folder / f"{name}.py" for name in ("mytorch", *self.homes.values())]
+            return [file.stat().st_mtime_ns for file in files if file.is_file()]
+
+        def before_a_cell(*_: object) -> None:
+            if self.has_a_script or times() != at_first:
+                events.unregister("pre_run_cell", before_a_cell)
+                for name in (*NAMESPACES, *self.homes.values()):
+                    sys.modules.pop(name, None)
+
+        at_first = times()
+        events.register("pre_run_cell", before_a_cell)
 
     def _find(self, module: ModuleType, prefix: str, name: str) -> Any:
         if (part := self.homes.get(f"{prefix}.{name}")) is None:
@@ -49,6 +70,7 @@ class Framework:
         path = self.folder and self.folder / exercise.path.name
         script = sys.modules["__main__"]
         if path and Path(getattr(script, "__file__", None) or "").resolve() == path:
+            self.has_a_script = True
             return script  # a second copy would have a second Tensor class
         stuck = not {exercise.number, str(exercise.week)}.isdisjoint(map(str, self.stuck_on))
         if path and path.is_file() and not stuck and not exercise.is_untouched(path):

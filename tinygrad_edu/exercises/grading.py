@@ -18,13 +18,13 @@ from tempfile import TemporaryDirectory
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.exercises.failures import TIME_HINT
 from tinygrad_edu.exercises.result import Failure, Result
-from tinygrad_edu.exercises.running import USUAL_SECONDS, framework_parts, run_checks
-from tinygrad_edu.exercises.sources import Exercise
+from tinygrad_edu.exercises.running import PATIENCE, USUAL_SECONDS, framework_parts, run_checks
+from tinygrad_edu.exercises.sources import LARGEST_ANSWER, Exercise
 from tinygrad_edu.exercises.syllabus import built_in
 
 IN_A_BROWSER = sys.platform in ("emscripten", "wasi")
 DEFAULT_SECONDS = 3 * USUAL_SECONDS if IN_A_BROWSER else USUAL_SECONDS
-_LARGEST_ANSWER = 2**20
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _LIBRARY_HOME = str(Path(__file__).resolve().parents[2])
 
 
@@ -34,7 +34,7 @@ class Grader:
 
     timeout: float = DEFAULT_SECONDS  # for each ordinary check. A slow one's allowance grows in step
     megabytes: int = 2048
-    processes: int = 0 if IN_A_BROWSER else os.cpu_count() or 1  # with 0, all runs in this one
+    processes: int = 0 if IN_A_BROWSER else min(_CORES, 8)  # with 0, all runs in this one
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= 3600:
@@ -53,12 +53,12 @@ class Grader:
     def grade(self, exercise: Exercise, folder: Path) -> Result:
         """Grade on the student's own framework and, if that fails, on the course's. The better one counts."""
         path = exercise.file_in(folder.resolve())
-        if not path.is_file():
+        if not os.path.isfile(path):
             hint = (
                 "Give the file its name back, or run `exercises new` here again: it writes what is missing."
             )
             return Result([], [Failure("missing", f"there is no file {path.name}", hint)])
-        if not os.access(path, os.R_OK) or path.stat().st_size > _LARGEST_ANSWER:
+        if not os.access(path, os.R_OK) or path.stat().st_size > LARGEST_ANSWER:
             hint = "Hand in plain, readable Python, with any data in a file of its own."
             return Result([], [Failure("error", f"{path.name} cannot be read, or is over 1 MiB", hint)])
         if exercise.is_untouched(path):
@@ -71,8 +71,10 @@ class Grader:
         helped = self._run(exercise, path, own_framework=False)
         if len(helped.passed) > len(own.passed):
             trouble = next((each for each in own.failures if each.check in helped.passed), own.first)
-            note = f"This was graded on the course's framework, as yours has a fault in another file: {trouble.message}"
-            return replace(helped, note=note)
+            note = "This was graded on the course's framework, as yours has a fault in another file"
+            return replace(
+                helped, note=note + ("." if exercise.hides(trouble.check) else f": {trouble.message}")
+            )
         return own if len(helped.passed) < len(own.passed) else replace(helped, note=own.note)
 
     def _run(self, exercise: Exercise, path: Path, own_framework: bool) -> Result:
@@ -82,7 +84,7 @@ class Grader:
             report, stack = Path(scratch, ".report"), Path(scratch, ".stack")
             framework = "own" if own_framework else "course"
             allowed = sum(check.seconds or USUAL_SECONDS for check in exercise.checks) / USUAL_SECONDS + 1
-            backstop = allowed * self.timeout + 180  # the worker times each check itself
+            backstop = PATIENCE * (allowed * self.timeout + 120)  # the worker times each check itself
             _run_worker(
                 [exercise.path, path, report, stack, self.timeout, self.megabytes, framework],
                 scratch,
@@ -107,7 +109,7 @@ class Grader:
 
 def _rests_on_own_work(exercise: Exercise, path: Path) -> bool:
     others = [path.with_name(f"{part}.py") for part in framework_parts() if part != exercise.name]
-    readable = (file for file in others if file.is_file() and os.access(file, os.R_OK))
+    readable = (file for file in others if os.path.isfile(file) and os.access(file, os.R_OK))
     uses_framework = re.search(r"^(import|from) mytorch", exercise.task, re.M) is not None
     return uses_framework and any(not built_in(file.stem).is_untouched(file) for file in readable)
 
@@ -115,10 +117,11 @@ def _rests_on_own_work(exercise: Exercise, path: Path) -> bool:
 def _run_worker(arguments: list[object], scratch: str, timeout: float) -> None:
     search_path = os.pathsep.join(filter(None, [_LIBRARY_HOME, os.environ.get("PYTHONPATH")]))
     settings = {"PYTHONPATH": search_path, "PYTHONOPTIMIZE": "", "MPLBACKEND": "Agg", "TMPDIR": scratch}
+    settings |= {f"{name}_THREADS": "1" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")}
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "tinygrad_edu.exercises.worker", *map(str, arguments)],
         cwd=scratch,
-        env={**os.environ, **settings, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | settings,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

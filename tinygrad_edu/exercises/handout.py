@@ -48,7 +48,9 @@ def hand_out(
         if not exercise.built_in:
             files[f"{ADDED_CHECKS}/{exercise.path.name}"] = _open_checks(exercise).encode()
         for name in exercise.files:
-            files[name] = files[f"{ADDED_CHECKS}/{name}"] = (exercise.path.parent / name).read_bytes()
+            files[name] = (exercise.path.parent / name).read_bytes()
+            if not exercise.built_in:
+                files[f"{ADDED_CHECKS}/{name}"] = files[name]
 
     written = {name: _write_new(folder / name, content) for name, content in sorted(files.items())}
     names = sorted(_listed(folder) | {exercise.name for exercise in exercises})

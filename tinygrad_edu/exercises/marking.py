@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
+import os
+import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -12,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.exercises.grading import Grader
-from tinygrad_edu.exercises.handout import ADDED_CHECKS, handed_out
+from tinygrad_edu.exercises.handout import ADDED_CHECKS, CONTENTS, handed_out
 from tinygrad_edu.exercises.report import Report
 from tinygrad_edu.exercises.sources import Exercise
 from tinygrad_edu.exercises.submissions import Submission, is_clutter, open_submission
@@ -20,6 +23,9 @@ from tinygrad_edu.exercises.syllabus import choose, find_exercises
 from tinygrad_edu.files import atomic_write
 
 Marked = list[tuple[Submission, Report]]
+
+# What a spreadsheet would run as a formula, or rewrite as a number or a date: 007, 1e5, 3-4, 20270104000123.
+_NOT_TEXT = re.compile(r"\s*[=+@-]|[\t\r]|(0\d+|\d{12,}|\d+([-/.,:eE]\d+)+)$")
 
 
 def mark_class(
@@ -35,12 +41,20 @@ def mark_class(
     """Grade each folder or zip file in `submissions`, and write the marks and the feedback."""
     known = find_exercises(added)
     chosen = choose(known, weeks, only)
-    entries = _entries(submissions, known, outputs=(marks, feedback))
+    entries = _entries(submissions, outputs=(marks, feedback))
     if marks.is_dir() or not marks.parent.is_dir():
         raise InputError(f"cannot write {marks}: name a file in a folder that exists")
+    if marks.is_file():
+        open(marks, "ab").close()  # if a spreadsheet has it locked, say so before the work and not after
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         students = [open_submission(name, path, known, Path(scratch)) for name, path in entries.items()]
-        if not added and any((student.folder / ADDED_CHECKS).is_dir() for student in students):
+        if handed_out(known, submissions) and (
+            (submissions / CONTENTS).exists() or not any(student.given for student in students)
+        ):
+            raise InputError(
+                f"{submissions} is one student's work. Use `check`, or give the folder above it."
+            )
+        if not added and any(os.path.isdir(student.folder / ADDED_CHECKS) for student in students):
             say("Some folders have added exercises. These are marked only if you give your sources to --add.")
         exercises = chosen or _set_to_the_class(known, students, say)
         feedback.mkdir(parents=True, exist_ok=True)
@@ -52,29 +66,27 @@ def mark_class(
             )
             marked.append((student, report))
             problem = f"About your submission: {student.problem}.\n\n" if student.problem else ""
-            _write(
-                feedback / f"{student.name[:200]}.txt", f"{problem}{report.text(feedback=True)}\n", "utf-8"
-            )
+            _write(feedback / _file_name(student.name), f"{problem}{report.text(feedback=True)}\n", "utf-8")
             say(
-                f"{report.points:7g}/{report.max_points:g}  {_printable(student.name)}  {student.problem}".rstrip()
+                _printable(
+                    f"{report.points:7g}/{report.max_points:g}  {student.name}  {student.problem}".rstrip()
+                )
             )
     _write(marks, _table(exercises, marked), "utf-8-sig")  # without the mark, Excel misreads accents
     say(f"{_hardest(marked)}\nWrote {marks}, and a file for each student in {feedback}")
 
 
-def _entries(submissions: Path, known: list[Exercise], outputs: Sequence[Path]) -> dict[str, Path]:
+def _entries(submissions: Path, outputs: Sequence[Path]) -> dict[str, Path]:
     if not submissions.is_dir():
         raise InputError(
             f"{submissions} is not a folder. Give one with a folder or zip file for each student."
         )
-    if handed_out(known, submissions):
-        raise InputError(f"{submissions} is one student's work. Use `check`, or give the folder above it.")
     ours = [path.resolve() for path in outputs]
     paths = [path for path in sorted(submissions.iterdir()) if not is_clutter(path.name)]
     names = {path: path.name if path.is_dir() else path.stem for path in paths if path.resolve() not in ours}
     if not names:
         raise InputError(f"{submissions} is empty. Put a folder or zip file there for each student.")
-    repeats = Counter(name.casefold() for name in names.values())
+    repeats = Counter(each.casefold() for path, name in names.items() for each in {name, path.name})
     return {name if repeats[name.casefold()] == 1 else path.name: path for path, name in names.items()}
 
 
@@ -82,7 +94,7 @@ def _set_to_the_class(
     known: list[Exercise], students: list[Submission], say: Callable[[str], None]
 ) -> list[Exercise]:
     """What at least half the class was handed, so that no one student's folder changes everybody's total."""
-    given = [found for student in students if (found := handed_out(known, student.folder))]
+    given = [student.given for student in students if student.given]
     if not given:
         raise InputError(
             "no submission has a file with an exercise's name. For your own exercises, give --add."
@@ -118,12 +130,13 @@ def _table(exercises: list[Exercise], marked: Marked) -> str:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return (
-        f"'{cell}"
-        if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-        else cell
-    )
+    return f"'{cell}" if _NOT_TEXT.match(cell) else cell
+
+
+def _file_name(student: str) -> str:
+    """File systems allow 255 bytes, which a student's name may have used up."""
+    name = os.fsencode(student)
+    return f"{student}.txt" if len(name) <= 200 else f"{student[:50]} {zlib.crc32(name):x}.txt"
 
 
 def _hardest(marked: Marked) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import dis
 import inspect
 import os
 import re
@@ -10,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -31,6 +33,14 @@ class OutOfTime(BaseException):
     """Raised inside the student's code, where no `except Exception` will catch it."""
 
 
+@lru_cache(1000)
+def _spins(code: CodeType) -> bool:
+    """Whether it has a loop like `while True: pass`, in which Python 3.11 never reports a new line."""
+    return any(
+        step.opname == "JUMP_BACKWARD" and step.argval == step.offset for step in dis.get_instructions(code)
+    )
+
+
 class OffLimits:
     """An exercise's `OFF_LIMITS`: functions, classes, and names of whole modules or packages."""
 
@@ -46,9 +56,7 @@ class OffLimits:
             for function in (vars(entry).values() if inspect.isclass(entry) else [entry])
             if inspect.isfunction(function)
         }
-        self.files: dict[
-            str, tuple[str, bool]
-        ] = {}  # each one's name if forbidden, and if it is the student's
+        self.files: dict[str, tuple[str, bool]] = {}  # its name if forbidden, and if it is the student's
         self.used = ""
 
     def own_work(self, value: Any) -> Any:
@@ -68,7 +76,7 @@ class OffLimits:
         files, names, real_import, outer = self.files, self.names, builtins.__import__, sys.gettrace()
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
-            if event == "line" and time.monotonic() > deadline:
+            if event in ("line", "opcode") and time.monotonic() > deadline:
                 raise OutOfTime(f"still running after {seconds:g} seconds")
             return on_line
 
@@ -76,6 +84,7 @@ class OffLimits:
             code = frame.f_code
             name, is_students = files.get(code.co_filename) or self._sort_file(frame)
             if is_students:
+                frame.f_trace_opcodes = bool(seconds) and _spins(code)
                 return on_line if seconds else None
             name = name or (names.get(code, "") if names else "")
             if name and not self.used and (not loading or f"{name}.".startswith(self.others)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import tinygrad_edu
-from tinygrad_edu.exercises.expect import expect_close, numbers_of, random_array
+from tinygrad_edu.exercises.expect import expect_close, is_tensor, numbers_of, random_array
 
 _SHAPES = [(2, 3), (2, 3), (4,), ()]  # two alike, so that state shared between parameters gives no error
 
@@ -49,6 +49,9 @@ def expect_same_steps(
         student.step()
         library.step()
         for position, (param, twin) in enumerate(zip(params, twins, strict=True)):
+            assert framework is tinygrad_edu or not is_tensor(param.data), (
+                "`p.data` was set to a Tensor. In your framework it is an array, as `p.grad.data` is"
+            )
             expect_close(f"after step {step}, parameter {position}", param, twin, tolerance=1e-7)
             assert param.is_leaf and param.requires_grad, "a parameter must still require grad after step()"
             if twin.grad is not None:

@@ -51,10 +51,12 @@ class Report:
             name = exercise.file_in(self.folder).name
             lines.append(f"{result.first.status:13}{name:32}{score:>7}  {exercise.title}")
             for failure in result.failures if feedback else result.failures[:1]:
-                hidden = any(check.hidden and check.label == failure.check for check in exercise.checks)
-                lines += _lines(
-                    failure._replace(message="a hidden check failed") if hidden and feedback else failure
-                )
+                hidden = feedback and exercise.hides(failure.check)
+                lines += _lines(failure._replace(message="a hidden check failed") if hidden else failure)
+            tried = {*result.passed, *(failure.check for failure in result.failures)}
+            waiting = [check.label for check in exercise.checks if check.label not in tried]
+            if feedback and 0 < len(waiting) < len(exercise.checks):
+                lines.append(_indented(f"Not run, because an earlier check failed: {', '.join(waiting)}."))
             if result.note:
                 lines.append(_indented(f"Note: {result.note}"))
         lines.append(
@@ -83,7 +85,7 @@ class Report:
         }
 
     def for_gradescope(self, problem: str = "") -> dict[str, Any]:
-        """A test for each check. Gradescope adds up their scores, and keeps hidden ones until publication."""
+        """A test for each check. Gradescope keeps the hidden ones back until marks are published."""
         tests = []
         for exercise, result in self.graded:
             labels = [check.label for check in exercise.checks]
@@ -106,7 +108,8 @@ class Report:
                 })  # fmt: skip
         notes = [f"{exercise.name}: {result.note}" for exercise, result in self.graded if result.note]
         output = "\n".join(filter(None, [problem, *notes]))
-        return {"output": output, "output_format": "text", "test_output_format": "text", "tests": tests}
+        formats = {"output_format": "text", "test_output_format": "text"}
+        return {"score": self.points, "output": output, **formats, "tests": tests}
 
 
 def _lines(failure: Failure) -> list[str]:

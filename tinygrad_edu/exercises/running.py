@@ -29,6 +29,11 @@ from tinygrad_edu.exercises.result import Failure, Result
 from tinygrad_edu.exercises.sources import COURSE, FILE_NAME, Check, Exercise
 
 USUAL_SECONDS = 10.0
+
+# Where the system can, a worker counts processor time, so that a busy machine costs no marks. The clock is then
+# only for code that waits, and is allowed this many times as long.
+PATIENCE = 1 if sys.platform == "win32" else 6
+
 _EXITED = "Python was made to stop before the check had finished"
 
 # Told, before each stage, the result that stands if the process dies in it, and the seconds that it is allowed.

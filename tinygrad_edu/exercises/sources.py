@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import codecs
 import math
 import re
 import zlib
@@ -16,6 +17,7 @@ from tinygrad_edu.exercises.released import RELEASED, Released
 
 COURSE = Path(__file__).resolve().with_name("course")
 FILE_NAME = re.compile(r"(week\d\d[a-z]|\d+[a-z]?)_\w+\.py", re.ASCII)
+LARGEST_ANSWER = 2**20
 
 _SOLUTION = re.compile(
     r"^([ \t]*)#+ *BEGIN SOLUTION\b.*\n((?:.*\n)*?)[ \t]*#+ *END SOLUTION\b.*\n", re.M | re.I
@@ -91,6 +93,10 @@ class Exercise:
         """What it was in release 0.1."""
         return RELEASED.get(self.name)
 
+    def hides(self, label: str) -> bool:
+        """Whether the check with this label is a hidden one."""
+        return any(check.hidden and check.label == label for check in self.checks)
+
     def unsolved(self) -> str:
         """The student's copy."""
         return _SOLUTION.sub(r"\1raise NotImplementedError  # replace this line with your code\n", self.task)
@@ -111,11 +117,17 @@ class Exercise:
         return path
 
     def is_untouched(self, path: Path) -> bool:
-        """Whether this file is still as it was handed out."""
-        lines = path.read_bytes().splitlines()
-        if self.released and zlib.crc32(b"".join(lines)) == self.released.blank:
+        """Whether this file is as it was handed out, but for comments and what an editor does on saving."""
+        if path.stat().st_size > LARGEST_ANSWER:
+            return False
+        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        if self.released and zlib.crc32(b"".join(text.splitlines())) == self.released.blank:
             return True
-        return lines == self.unsolved().encode().splitlines()
+        return _code_lines(text) == _code_lines(self.unsolved().encode())
+
+
+def _code_lines(text: bytes) -> list[bytes]:
+    return [line for line in map(bytes.strip, text.splitlines()) if line and not line.startswith(b"#")]
 
 
 def week_of(name: str) -> int | None:
@@ -127,7 +139,8 @@ def read_exercise(path: Path) -> Exercise:
     """Read a source file, and refuse one that would give a broken exercise or leak its solution."""
     if not FILE_NAME.fullmatch(path.name):
         raise InputError(
-            f"{path}: name an exercise with its number first, as in 16_gelu.py or week03f_gelu.py"
+            f"{path}: name an exercise with its number first, as in 16_gelu.py or week03f_gelu.py. "
+            "Start the name of any other Python file here with _"
         )
     try:
         text = decode_source(path.read_bytes())

@@ -5,13 +5,14 @@ from __future__ import annotations
 import faulthandler
 import json
 import os
+import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from tinygrad_edu.exercises.result import Result
-from tinygrad_edu.exercises.running import run_checks
+from tinygrad_edu.exercises.running import PATIENCE, run_checks
 from tinygrad_edu.exercises.sources import read_exercise
 
 _LARGEST_FILE = 100 * 2**20
@@ -29,10 +30,14 @@ def main(
                 resource.setrlimit(kind, (limit, limit))
 
     with open(report, "wb", buffering=0) as results, open(stack, "wb") as stuck_at:
+        if sys.platform != "win32":
+            faulthandler.register(signal.SIGPROF, stuck_at, chain=True)  # on to the default, which is to stop
 
         def supervisor(result: Result, seconds: float) -> None:
             results.write(f"{json.dumps([asdict(result), seconds])}\n".encode())
-            faulthandler.dump_traceback_later(seconds, exit=True, file=stuck_at)
+            faulthandler.dump_traceback_later(PATIENCE * seconds, exit=True, file=stuck_at)
+            if sys.platform != "win32":
+                signal.setitimer(signal.ITIMER_PROF, seconds)
 
         exercise = read_exercise(Path(source))
         supervisor(run_checks(exercise, Path(work), float(timeout), framework == "own", supervisor), 60)

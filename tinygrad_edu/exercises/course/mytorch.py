@@ -8,7 +8,8 @@ The names are tinygrad_edu's and PyTorch's, so a model written for one of the th
 
 For a file that you have not started, the course's version stands in. If you have started one and are stuck,
 put its number in STUCK_ON, as in ["2e"], or a whole week, as in [2], and go on. Grading does this by itself.
-A notebook reads your files only once, so restart it to use your changes there.
+Grading also uses its own copy of the list below, so import any extra function of yours from its file.
+In a notebook, run the imports again after you have changed a file.
 """
 
 import sys

@@ -32,8 +32,8 @@ class Module:
     def __init__(self) -> None:
         self.training = True
 
-    def __call__(self, *inputs):
-        return self.forward(*inputs)
+    def __call__(self, *inputs, **options):
+        return self.forward(*inputs, **options)
 
     def named_tensors(self) -> Iterator[tuple[str, Tensor]]:
         """Yield (dotted name, tensor) for each Tensor in this module and those inside it, in order of assignment."""
@@ -103,6 +103,9 @@ class Sequential(Module):
         for number, layer in enumerate(layers):
             setattr(self, str(number), layer)
         # END SOLUTION
+
+    def __iter__(self) -> Iterator[Module]:
+        return iter(self.layers)
 
     def forward(self, x: Tensor) -> Tensor:
         # BEGIN SOLUTION

@@ -77,6 +77,7 @@ def _scripted(student, right, patience):
         def forward(self, x):
             if self.training:
                 self.batches.append(x.data.argmax(1))
+            if len(x) != 10:  # the training examples, which a student may score too
                 return x * self.weight
             return torch.tensor(np.eye(2)[(np.arange(10) < right[int(self.steps.item()) - 1]).astype(int)])
 

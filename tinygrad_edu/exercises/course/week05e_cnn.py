@@ -6,6 +6,9 @@ gives the size for the Linear layer.
 
 The last point or two come from the data. A digit that is moved by one pixel is still the same digit, so shifted
 copies are free examples. This is augmentation. Only the training images get it.
+
+The accuracy jumps about from epoch to epoch, because every step is noisy. A last epoch at a tenth of the rate lets
+the weights settle, so that the result owes less to luck.
 """
 
 import mytorch as torch
@@ -44,8 +47,11 @@ def make_cnn() -> nn.Module:
 def train(x: Tensor, y: Tensor, x_val: Tensor, y_val: Tensor) -> nn.Module:
     """Return your CNN, trained. A few epochs are enough: aim for well under a minute."""
     # BEGIN SOLUTION
-    model = make_cnn()
-    fit(model, optim.Adam(model.parameters(), lr=0.003), (*augment(x, y), x_val, y_val), epochs=4, patience=4)
+    model, data = make_cnn(), (*augment(x, y), x_val, y_val)
+    optimizer = optim.Adam(model.parameters(), lr=0.003)
+    fit(model, optimizer, data, epochs=3, patience=3)
+    optimizer.lr /= 10
+    fit(model, optimizer, data, epochs=1, patience=1)
     return model
     # END SOLUTION
 
@@ -110,7 +116,7 @@ def check_the_network(student):
 
 
 def check_97_percent_on_the_digits(student):
-    """Use batch norm, at least 16 channels and your augmentation, and watch the validation accuracy of each epoch."""
+    """Use batch norm, at least 16 channels and your augmentation, and end with an epoch at a tenth of the rate."""
     *data, x_test, y_test = map(student.torch.tensor, material.digits(images=True))
     model = student.train(*data).eval()
     _expect_small_cnn(model)

@@ -167,7 +167,7 @@ def check_positions(student):
 
 def check_the_same_file_on_the_library(student):
     """Use only what PyTorch has too: reshape, transpose, shape, torch.arange, and the layers in nn."""
-    own, twin = student.GPT(7, context=9), on_the_library(student).GPT(7, context=9)
+    own, twin = student.GPT(7, context=9).eval(), on_the_library(student).GPT(7, context=9).eval()
     twin.load_state_dict({name: library.tensor(p.data).float() for name, p in own.named_parameters()})
     rows = [[1, 5, 2, 0], [6, 6, 3, 4]]
     expect_close(
