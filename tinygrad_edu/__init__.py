@@ -178,7 +178,7 @@ else:
         if name == "__all__":  # for `from torch import *`, which must not bring the zoo or the course tools
             ours = {"compat", "data", "debug", "exercises", "plots", "rl", "training", "vision", "zoo"}
             return [each for each in __dir__() if each[0] != "_" and each not in ours]
-        if name in _submodules() or name == "_C":
+        if name in _submodules() or name in _module_paths.MOVED:
             return _importlib.import_module(f"{__name__}.{name}")
         if name[0] != "_" and name in _top_level():
             return globals().setdefault(name, _top_level()[name])

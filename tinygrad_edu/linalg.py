@@ -7,6 +7,7 @@ from tinygrad_edu.ops.more.matrices import (
     det,
     inv,
     lstsq,
+    matrix_exp,
     matrix_power,
     matrix_rank,
     norm,
@@ -20,6 +21,7 @@ from tinygrad_edu.ops.more.statistics import vector_norm
 LinAlgError = RuntimeError  # what a singular matrix raises
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq",
-    "matmul", "matrix_power", "matrix_rank", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "vector_norm",
+    "LinAlgError", "cholesky", "cross", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "matmul",
+    "matrix_exp", "matrix_power", "matrix_rank", "norm", "pinv", "qr", "slogdet", "solve", "svd", "svdvals",
+    "vector_norm",
 ]  # fmt: skip

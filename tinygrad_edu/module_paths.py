@@ -21,7 +21,7 @@ MOVED = {
         if name[0] != "_"
     },
     **{f"autograd.{name}": f"autograd.more.{name}" for name in ("forward_ad", "graph", "profiler")},
-    "_C": "compat.internals",
+    **dict.fromkeys(("_C", "_utils", "storage"), "compat.internals"),
     "autograd.grad_mode": "autograd.mode",
     "autograd.variable": "compat.legacy",
     "profiler": "autograd.more.profiler",
@@ -40,8 +40,11 @@ MOVED = {
     **{f"optim.{name}": "optim.more.adam_variants" for name in ("adamax", "nadam", "radam")},
     "optim.adamw": "optim.adam",
     "optim.lbfgs": "optim.more.lbfgs",
+    "utils.data._utils": "utils.data",
     "utils.data.distributed": "compat.parallel",
     "utils.hooks": "autograd.support.hooks",
+    "vision.models.mobilenet": "vision.models.mobilenetv2",
+    "vision.transforms.autoaugment": "vision.transforms.policies",
 }
 
 

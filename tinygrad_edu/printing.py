@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _PROFILES: dict[str, dict[str, Any]] = {
 }
 _options: dict[str, Any] = dict(_DEFAULTS)
 _OPENING = "tensor("
+Result = TypeVar("Result")
 
 
 def set_printoptions(
@@ -55,6 +56,20 @@ def format_tensor(tensor: Tensor) -> str:
         notes.append("requires_grad=True")
 
     return format_array(array, notes)
+
+
+def printed_as(function: str) -> Callable[[type[Result]], type[Result]]:
+    """Have a named tuple print as PyTorch's result of this function does."""
+
+    def text(result: Any) -> str:
+        fields = ",\n".join(f"{name}={value!r}" for name, value in result._asdict().items())
+        return f"torch.return_types.{function}(\n{fields})"
+
+    def decorate(kind: type[Result]) -> type[Result]:
+        kind.__repr__ = text  # type: ignore[method-assign]
+        return kind
+
+    return decorate
 
 
 def format_array(array: Array, notes: list[str]) -> str:

@@ -351,9 +351,9 @@ class Tensor(Value):
         """All the elements that this tensor shares with its base, in the order that they lie in memory."""
         return splitting.memory_of(self).detach()
 
-    def untyped_storage(self) -> Tensor:
-        """`storage()` as bytes. Tensors that share memory agree on its `data_ptr()`."""
-        return door.compute(np.ndarray.view, self.storage(), np.uint8)
+    def untyped_storage(self) -> splitting.UntypedStorage:
+        """The place and size of `storage()`."""
+        return splitting.UntypedStorage(self)
 
     def get_device(self) -> Int:
         """-1, which stands for the CPU."""

@@ -60,10 +60,14 @@ class MultiheadAttention(Module):
             self.register_parameter(f"{name}_proj_weight", weight)
         self.register_parameter("in_proj_bias", new_parameter(3 * embed_dim, dtype=dtype) if bias else None)
         self.out_proj = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, dtype=dtype)
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
         for parameter in self.parameters(recurse=False):
             if parameter.ndim == 2:
                 init.xavier_uniform_(parameter)
-        if bias:
+        if self.in_proj_bias is not None:
+            init.zeros_(self.in_proj_bias)
             init.zeros_(self.out_proj.bias)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,7 +106,8 @@ class MultiheadAttention(Module):
         mask = joined_mask(attn_mask, key_padding_mask, q, k)
         weights = attention_weights(q, k, mask, None, blind_is_zero=not need_weights)
         weights = F.dropout(weights, self.dropout, self.training)
-        out: Tensor = self.out_proj((weights @ v).permute(2, 0, 1, 3).flatten(2))  # (steps, batch, features)
+        heads = (weights @ v).permute(2, 0, 1, 3).flatten(2)  # (steps, batch, features)
+        out = F.linear(heads, self.out_proj.weight, self.out_proj.bias)  # as in PyTorch, its hooks do not run
         out = out.squeeze(1) if not batched else out.transpose(0, 1) if self.batch_first else out
         if not need_weights:
             return out, None

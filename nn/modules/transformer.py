@@ -67,19 +67,25 @@ class _TransformerLayer(Module):
         self.norm_first = norm_first
         self.activation = _ACTIVATIONS[activation] if isinstance(activation, str) else activation
 
-    def _residual(self, block: int, x: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor:
-        norm, dropout = getattr(self, f"norm{block}"), getattr(self, f"dropout{block}")
-        out: Tensor = x + dropout(compute(norm(x))) if self.norm_first else norm(x + dropout(compute(x)))
-        return out
+    def _residual(self, x: Tensor, norm: Module, block: Callable[[Tensor], Tensor]) -> Any:
+        return x + block(norm(x)) if self.norm_first else norm(x + block(x))
 
-    def _feed_forward(self, x: Tensor) -> Any:
-        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+    # The blocks have PyTorch's names, since subclasses override them.
+    def _sa_block(self, x: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False) -> Any:
+        return self.dropout1(_attend(self.self_attn, x, x, attn_mask, key_padding_mask, is_causal))
+
+    def _ff_block(self, x: Tensor) -> Any:
+        last_dropout = self.dropout2 if len(self.attentions) == 1 else self.dropout3
+        return last_dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
 
 
-def _attend(
-    attention: Module, x: Tensor, memory: Tensor, mask: Mask, padding: Mask, is_causal: bool | None
-) -> Any:
-    return attention(x, memory, memory, padding, False, mask, is_causal=bool(is_causal))[0]
+def _attend(attention: Module, x: Tensor, memory: Tensor, mask: Mask, padding: Mask, is_causal: bool) -> Any:
+    masks = {"attn_mask": mask, "key_padding_mask": padding, "is_causal": is_causal}
+    return attention(x, memory, memory, need_weights=False, **masks)[0]
+
+
+def _get_clones(module: Module, N: int) -> ModuleList:
+    return ModuleList(copy.deepcopy(module) for _ in range(N))
 
 
 class TransformerEncoderLayer(_TransformerLayer):
@@ -89,11 +95,11 @@ class TransformerEncoderLayer(_TransformerLayer):
 
     def forward(
         self, src: Tensor, src_mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool = False
-    ) -> Tensor:
+    ) -> Any:
         x = self._residual(
-            1, src, lambda x: _attend(self.self_attn, x, x, src_mask, src_key_padding_mask, is_causal)
+            src, self.norm1, lambda x: self._sa_block(x, src_mask, src_key_padding_mask, is_causal=is_causal)
         )
-        return self._residual(2, x, self._feed_forward)
+        return self._residual(x, self.norm2, self._ff_block)
 
 
 class TransformerDecoderLayer(_TransformerLayer):
@@ -111,19 +117,23 @@ class TransformerDecoderLayer(_TransformerLayer):
         memory_key_padding_mask: Mask = None,
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
-    ) -> Tensor:
-        x = self._residual(
-            1, tgt, lambda x: _attend(self.self_attn, x, x, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
-        )
-        masks = memory_mask, memory_key_padding_mask, memory_is_causal
-        x = self._residual(2, x, lambda x: _attend(self.multihead_attn, x, memory, *masks))
-        return self._residual(3, x, self._feed_forward)
+    ) -> Any:
+        own_masks = tgt_mask, tgt_key_padding_mask, tgt_is_causal
+        memory_masks = memory_mask, memory_key_padding_mask, memory_is_causal
+        x = self._residual(tgt, self.norm1, lambda x: self._sa_block(x, *own_masks))
+        x = self._residual(x, self.norm2, lambda x: self._mha_block(x, memory, *memory_masks))
+        return self._residual(x, self.norm3, self._ff_block)
+
+    def _mha_block(
+        self, x: Tensor, mem: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False
+    ) -> Any:
+        return self.dropout2(_attend(self.multihead_attn, x, mem, attn_mask, key_padding_mask, is_causal))
 
 
 class _Stack(Module):
     def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
         super().__init__()
-        self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
+        self.layers = _get_clones(layer, num_layers)
         self.num_layers, self.norm = num_layers, norm
 
     def _normalized(self, x: Tensor) -> Tensor:
@@ -248,6 +258,9 @@ class Transformer(Module):
             TransformerDecoderLayer(*settings), num_decoder_layers, norms[1]
         )
         self.d_model, self.nhead, self.batch_first = d_model, nhead, batch_first
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
         for parameter in self.parameters():
             if parameter.ndim > 1:
                 init.xavier_uniform_(parameter)
@@ -266,16 +279,18 @@ class Transformer(Module):
         tgt_is_causal: bool | None = None,
         memory_is_causal: bool = False,
     ) -> Any:
-        memory = self.encoder(src, src_mask, src_key_padding_mask, src_is_causal)
+        memory = self.encoder(
+            src, mask=src_mask, src_key_padding_mask=src_key_padding_mask, is_causal=src_is_causal
+        )
         return self.decoder(
             tgt,
             memory,
-            tgt_mask,
-            memory_mask,
-            tgt_key_padding_mask,
-            memory_key_padding_mask,
-            tgt_is_causal,
-            memory_is_causal,
+            tgt_mask=tgt_mask,
+            memory_mask=memory_mask,
+            tgt_key_padding_mask=tgt_key_padding_mask,
+            memory_key_padding_mask=memory_key_padding_mask,
+            tgt_is_causal=tgt_is_causal,
+            memory_is_causal=memory_is_causal,
         )
 
     @staticmethod

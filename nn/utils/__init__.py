@@ -1,6 +1,7 @@
 """Helpers for training: clipping gradients, batching sequences, pruning and parametrizing."""
 
 import functools
+import sys
 from typing import TYPE_CHECKING
 
 from tinygrad_edu.module_paths import moved_submodule
@@ -31,4 +32,6 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
+    for _name in ("spectral_norm", "weight_norm"):  # in PyTorch each is a module too
+        sys.modules[f"{__name__}.{_name}"] = sys.modules[f"{__name__}.reparametrize"]
     __getattr__ = functools.partial(moved_submodule, __name__)

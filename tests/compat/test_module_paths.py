@@ -12,6 +12,8 @@ from tinygrad_edu.module_paths import MOVED
 
 @pytest.mark.parametrize("path", [*MOVED, "cuda.amp", "backends.cudnn"])
 def test_each_path_gives_the_one_module_of_its_file(path):
+    if path.startswith("vision.") or "._" in path:  # these are only ever imported
+        importlib.import_module(f"tinygrad_edu.{path}")
     by_attribute = eval(f"tg.{path}", {"tg": tg})
     assert (
         importlib.import_module(f"tinygrad_edu.{path}") is by_attribute is sys.modules[by_attribute.__name__]
@@ -21,7 +23,7 @@ def test_each_path_gives_the_one_module_of_its_file(path):
 
 
 def test_the_paths_are_pytorchs(torch):
-    for path in MOVED:
+    for path in filter(lambda path: not path.startswith("vision."), MOVED):
         importlib.import_module(f"torch.{path}")
 
 

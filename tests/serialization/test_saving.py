@@ -202,13 +202,13 @@ class Calls:
 
 def test_safe_globals_allow_just_what_they_name():
     settings = Namespace(rate=0.5)
-    model = nn.Sequential(nn.Linear(2, 2))
+    model, before = nn.Sequential(nn.Linear(2, 2)), get_safe_globals()
     with safe_globals([Namespace, nn.Sequential, nn.Linear]):
         assert reloaded(settings).rate == 0.5
         assert ours.equal(reloaded(model)[0].weight, model[0].weight)
         with pytest.raises(CheckpointError, match="ReLU.*add_safe_globals"):
             reloaded(nn.Sequential(nn.ReLU()))
-    assert get_safe_globals() == []
+    assert get_safe_globals() == before
     with pytest.raises(CheckpointError, match="Namespace"):
         reloaded(settings)
 

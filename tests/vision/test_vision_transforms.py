@@ -6,6 +6,7 @@ To record them again, run this file as a script where torchvision is installed.
 import io
 import json
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,8 @@ ON_ANY_IMAGE = [
     "Compose([RandomCrop(12, 2), RandomHorizontalFlip(), Lambda(functional.vflip)])",
     "Lambda(lambda image: functional.crop(image, -2, 10, 9, 12))",
     "GaussianBlur(5)",
+    "Compose([RandomInvert(), RandomAutocontrast(), RandomAdjustSharpness(2), v2.RandomSolarize(0.7)])",
+    "Lambda(lambda image: functional.affine(image, *RandomAffine.get_params([0, 9], None, [1, 2], None, [5, 5])))",
     "GaussianBlur((3, 7), 1.5)",
     "Lambda(lambda image: functional.gaussian_blur(image, [5, 3]))",
     "Lambda(lambda image: functional.autocontrast(functional.adjust_sharpness(image, 0.2)))",
@@ -78,6 +81,8 @@ ON_PILLOW = [
     "Compose([ToTensor(), ToPILImage(), Grayscale(3), Pad(1, (1, 2, 3))])",
     "Compose([Lambda(lambda image: image.convert('1')), ToTensor()])",
     "Resize(7, InterpolationMode.LANCZOS)",
+    "Compose([RandomPosterize(2), RandomEqualize(), RandomSolarize(100), v2.RandomInvert()])",
+    "Lambda(lambda image: datasets.FakeData(9, (3, 5, 4), 7, RandomCrop(3), random_offset=2)[4][0])",
 ]
 GRIDS = [
     "utils.make_grid(image)",
@@ -142,7 +147,9 @@ def picture(t, form, seed=0):
 
 def outputs(t, library, code, form, seed=0):
     """Four results in a row, and then the generator's next number."""
-    transform = eval(code, {**vars(library.transforms), "t": t, "utils": library.utils})
+    transform = eval(
+        code, {**vars(library.transforms), "t": t, "utils": library.utils, "datasets": library.datasets}
+    )
     t.manual_seed(seed), random.seed(seed)
     return [np.asarray(transform(picture(t, form, seed))) for _ in range(4)] + [np.asarray(t.rand(1))]
 
@@ -186,19 +193,25 @@ def recorded():
     return json.loads(RECORDED.read_text(encoding="utf-8"))
 
 
+def tolerance(recorded, code, form):
+    """A byte may round either way: if it lies halfway, or is blended by another version of Pillow."""
+    if form in ("RGB", "L") and re.search("Jitter|Augment|harpness", code):
+        return 1e-3 if pytest.importorskip("PIL").__version__.startswith(recorded["Pillow"]) else 0.15
+    return 0.05 if form == "byte" else 1e-3
+
+
 @pytest.mark.parametrize(("code", "form"), CASES)
 def test_same_results_and_draws_as_torchvision(recorded, code, form):
     layout, total, next_draw = fingerprint(outputs(ours, vision, code, form))
     expected = recorded[f"{code} on {form}"]
     assert [layout, next_draw] == expected[::2]
-    # A byte that lies halfway between two levels may round either way, by 1/255 each time.
-    assert total == pytest.approx(expected[1], abs=0.05 if form == "byte" else 1e-3)
+    assert total == pytest.approx(expected[1], abs=tolerance(recorded, code, form))
 
 
 @pytest.mark.parametrize(("code", "form"), SAMPLE_CASES)
 def test_an_image_with_its_mask_as_in_torchvision(recorded, code, form):
     found, expected = on_samples(ours, vision, code, form), list(recorded[f"{code} with a mask on {form}"])
-    assert found.pop(1) == pytest.approx(expected.pop(1), abs=1e-3)
+    assert found.pop(1) == pytest.approx(expected.pop(1), abs=tolerance(recorded, code, form))
     assert found == expected
 
 
@@ -307,14 +320,18 @@ def test_16_bit_pixels_keep_their_values(tmp_path):
 
 
 if __name__ == "__main__":
+    import PIL.Image
     import torch
     import torchvision.transforms.v2
 
+    crop = PIL.Image.Image.crop  # torchvision gives it NumPy's integers, which Pillow 13 refuses
+    PIL.Image.Image.crop = lambda image, box: crop(image, tuple(map(int, box)))
     theirs = torch, torchvision
     record = {f"{code} on {form}": fingerprint(outputs(*theirs, code, form)) for code, form in CASES}
     record |= {
         f"{code} with a mask on {form}": on_samples(*theirs, code, form) for code, form in SAMPLE_CASES
     }
     record |= {f"each {code} on {form}": each_change(*theirs, code, form) for code, form in POLICY_CASES}
+    record["Pillow"] = PIL.__version__.split(".")[0]
     lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in record.items()]
     RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

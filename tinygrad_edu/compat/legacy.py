@@ -14,7 +14,7 @@ from tinygrad_edu.tensor import Tensor
 
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
-    "LongTensor", "ShortTensor", "range", "set_default_tensor_type", "trapz", "typename",
+    "LongTensor", "ShortTensor", "range", "set_default_tensor_type", "trapezoid", "trapz", "typename",
 ]  # fmt: skip
 
 
@@ -99,6 +99,9 @@ def trapz(y: Tensor, x: Tensor | None = None, *, dx: float = 1, dim: int = -1) -
     if x is not None and x.ndim == 1:
         return (heights.movedim(dim, -1) * x.diff()).sum(-1)
     return (heights * (dx if x is None else x.diff(dim=dim))).sum(dim)
+
+
+trapezoid = trapz
 
 
 def range(start: float, end: float, step: float = 1, *, dtype: Any = None, **options: Any) -> Tensor:

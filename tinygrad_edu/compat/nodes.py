@@ -6,6 +6,7 @@ import functools
 import weakref
 from typing import Any
 
+from tinygrad_edu.autograd.more.graph import SavedTensor
 from tinygrad_edu.autograd.support.node_extras import call_node
 from tinygrad_edu.autograd.support.node_names import library_kind, saved_names
 
@@ -46,6 +47,8 @@ class Node:
     def __getattr__(self, name: str) -> Any:
         if hasattr(self._op, name) and self._op is not None:
             return getattr(self._op, name)
+        if name.startswith("_raw_saved_") and hasattr(self._op, name.removeprefix("_raw")):
+            return SavedTensor(self._op, name.removeprefix("_raw_saved_"))
         if name == "saved_tensors" and library_kind(self._op) == "FunctionCall":
             return self._op.saved_tensors()
         if hasattr(ctx := getattr(self._op, "ctx", None), name) and ctx is not None:

@@ -16,6 +16,7 @@ from tinygrad_edu.autograd.support.failures import quietly
 from tinygrad_edu.autograd.support.layout import contiguous_format, in_memory_order_of, order_of_copy, strided
 from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.devices import require_cpu
+from tinygrad_edu.ops.more.eigen import Complex
 from tinygrad_edu.ops.operands import as_number, as_sizes, storable, tensor_only, torch_keywords, with_dtype
 from tinygrad_edu.size import Size
 
@@ -120,6 +121,8 @@ def _copy_of(data: Any, dtype: Any) -> Tensor:
 
 def tensor(data: Any, *, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor holding a copy of `data`. Python floats become float32, and NumPy arrays keep their type."""
+    if type(data) is complex and dtype is None:  # one of `eig`'s numbers, whose size is wanted
+        return Complex(tensor(data.real), tensor(data.imag))  # type: ignore[return-value]
     return new_leaf(_copy_of(data, dtype), **options)
 
 

@@ -238,9 +238,11 @@ def repeat_interleave(
     if repeats is None:
         input, repeats = input.new_tensor(range(len(input))), input
     x = input.reshape(-1) if dim is None else input
-    counts = (np.array(door.read(np.ndarray.tolist, repeats), repeats._array.dtype)
-            if is_tensor(repeats)
-            else np.asarray(repeats))
+    counts = (
+        np.array(door.read(np.ndarray.tolist, repeats), repeats._array.dtype)
+        if is_tensor(repeats)
+        else np.asarray(repeats)
+    )
     length = x.size(dim or 0)
     if counts.dtype.kind != "i" or counts.ndim > 1 or counts.size not in (1, length) or (counts < 0).any():
         raise RuntimeError(f"repeats must be one count, or a count for each of the {length} elements")

@@ -66,6 +66,11 @@ def tensor_only(x: Any) -> Tensor:
 
 def refuse_overriding(kind: type) -> None:
     """Refuse a class that expects to be asked about each function that is called on its objects."""
+    if getattr(kind, "__module__", "").partition(".")[0] == "torch":
+        raise TypeError(
+            f"This is a {kind.__name__} of the real PyTorch, and the two frameworks cannot be mixed. Pass numbers "
+            "through .numpy(), and a model as a saved state_dict()."
+        )
     for hook in ("__torch_function__", "__torch_dispatch__"):
         if hasattr(kind, hook):
             raise NotImplementedError(

@@ -23,6 +23,7 @@ from tinygrad_edu.ops.operands import (
     torch_keywords,
     with_dtype,
 )
+from tinygrad_edu.printing import printed_as
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -211,6 +212,7 @@ def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     return Logsumexp(as_axes(dim, tensor_only(input).ndim), keepdim).apply(floating(input))
 
 
+@printed_as("aminmax")
 class MinAndMax(NamedTuple):
     """What `aminmax` returns."""
 

@@ -72,7 +72,16 @@ class _Lazy(Module):
         """Note the input size, and return the weight's shape."""
         raise NotImplementedError
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if args:  # hooks must find the sizes in place
+            self._take_size_from(args[0])
+        return Module.__call__(self, *args, **kwargs)
+
     def forward(self, input: Tensor) -> Any:
+        self._take_size_from(input)
+        return self.forward(input)
+
+    def _take_size_from(self, input: Tensor) -> None:
         shape = self._fit(input)
         members = (*self._parameters.items(), *self._buffers.items())
         unsized = [(name, member) for name, member in members if member is not None and member.shape == (0,)]
@@ -84,7 +93,6 @@ class _Lazy(Module):
         self.__class__ = self.becomes
         if unsized:  # there are none after a checkpoint has been loaded
             self.reset_parameters()
-        return self.forward(input)
 
 
 class LazyLinear(_Lazy, Linear):

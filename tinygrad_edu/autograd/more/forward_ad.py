@@ -155,6 +155,7 @@ class UnpackedDualTensor(NamedTuple):
 
 class _Level(NamedTuple):
     duals: list[tuple[Tensor, Tensor]]
+    given: dict[Op | None, Tensor]  # the tangents, by the nodes of what `make_dual` returned
     unrecorded: Unrecorded
     was_recording: bool
 
@@ -168,7 +169,7 @@ def dual_level() -> Iterator[int]:
     if _levels:
         raise RuntimeError("Nested forward mode AD is not supported. Nest func.jvp instead.")
     with Unrecorded() as unrecorded:
-        _levels.append(_Level([], unrecorded, mode.grad_enabled))
+        _levels.append(_Level([], {}, unrecorded, mode.grad_enabled))
         try:
             with enable_grad():
                 yield 0
@@ -188,6 +189,7 @@ def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> T
         dual = tracked(tensor)
         anchor = dual.clone()  # whose node stays, even if the dual is changed in place
     _levels[-1].duals.append((dual, tangent))
+    _levels[-1].given[anchor._node] = tangent
     return anchor
 
 
@@ -195,10 +197,11 @@ def unpack_dual(tensor: Tensor, *, level: int | None = None) -> UnpackedDualTens
     """A tensor's value and its tangent, which is None if it came from no dual tensor."""
     if not _levels:
         return UnpackedDualTensor(tensor, None)
-    duals, unrecorded, was_recording = _levels[-1]
+    duals, given, unrecorded, was_recording = _levels[-1]
     unrecorded.check(tensor)
     inputs, tangents = [x for x, _ in duals], [v for _, v in duals]
     recording = was_recording and has_history_before(unrecorded.since, tensor, *tangents)
-    with set_grad_enabled(recording):
-        (tangent,) = pushforward([tensor], inputs)(tangents, recording)
+    if (tangent := given.get(tensor._current_node())) is None:
+        with set_grad_enabled(recording):
+            (tangent,) = pushforward([tensor], inputs)(tangents, recording)
     return UnpackedDualTensor(tensor if recording or tangent is None else tensor.detach(), tangent)

@@ -57,6 +57,23 @@ class saved_tensors_hooks(contextlib.AbstractContextManager[None]):
         return result
 
 
+class SavedTensor:
+    """One of a node's saved values, as `grad_fn._raw_saved_self` gives it."""
+
+    def __init__(self, node: Any, name: str) -> None:
+        self._node, self._name = node, name
+
+    def register_hooks(self, pack_hook: Callable[[Any], Any], unpack_hook: Callable[[Any], Any]) -> None:
+        """`saved_tensors_hooks`, for this value alone."""
+        node, index = self._node, saved_names(self._node)[self._name]
+        saved = node.saved if isinstance(node.saved, _Saved) else _Saved(list(node.saved), [])
+        if index in saved.order:
+            raise RuntimeError("This saved tensor has hooks already, and can have only one pair")
+        saved.values[index] = Packed(no_grad()(pack_hook)(saved_tensor(node, index).detach()), unpack_hook)
+        saved.order.append(index)
+        node.saved = saved
+
+
 class _Saved(Sequence[Array]):
     """A node's saved values, which are unpacked each time that they are read."""
 

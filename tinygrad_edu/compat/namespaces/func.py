@@ -6,6 +6,7 @@ tuples, lists and dicts of them. `vmap` is a loop, so it gives PyTorch's numbers
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from tinygrad_edu.autograd.mode import enable_grad, mode, set_grad_enabled
 from tinygrad_edu.autograd.more.forward_ad import Unrecorded, has_history_before, pushforward, tracked
 from tinygrad_edu.autograd.op import tick
 from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.compat.batched_draws import BatchedDraws
 from tinygrad_edu.compat.stateless import functional_call, stack_module_state
 from tinygrad_edu.compat.trees import flatten, spread, tree_map
 from tinygrad_edu.ops.compare import equal
@@ -260,11 +262,13 @@ def vmap(
                 f"vmap needs tensors of one size, above 0, along in_dims, but got {sorted(sizes)}"
             )
         results, state = [], random.get_rng_state()
-        for step in range(sizes.pop()):
+        draws = BatchedDraws(count := sizes.pop())
+        for step in range(count):
             if step and randomness == "same":
                 random.set_rng_state(state)
             arguments = like_args([slices[i][step] if i in slices else x for i, x in enumerate(leaves)])
-            result = func(*arguments, **kwargs)
+            with draws.for_step(step) if randomness == "different" else contextlib.nullcontext():
+                result = func(*arguments, **kwargs)
             if not step and randomness == "error" and not equal(state, random.get_rng_state()):
                 random.set_rng_state(state)
                 raise RuntimeError(

@@ -10,6 +10,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.ops.operands import Dims, as_axis, floats_only, promote, tensor_only, torch_keywords
+from tinygrad_edu.printing import printed_as
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -113,6 +114,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     return totals.float() if weights._array.dtype == np.float32 else totals.double()
 
 
+@printed_as("histogram")
 class Histogram(NamedTuple):
     """What `histogram` returns."""
 

@@ -11,6 +11,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.ops.join import cat
 from tinygrad_edu.ops.operands import matrices_only, torch_keywords
+from tinygrad_edu.printing import printed_as
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -111,6 +112,7 @@ def _svd_parts(packed: Any, rows: int) -> tuple[Any, Any, Any]:
     return packed[..., :1, :], packed[..., 1 : 1 + rows, :], packed[..., 1 + rows :, :]
 
 
+@printed_as("linalg_eigh")
 class Eigen(NamedTuple):
     """What `eigh` returns."""
 
@@ -118,6 +120,7 @@ class Eigen(NamedTuple):
     eigenvectors: Tensor
 
 
+@printed_as("linalg_svd")
 class SingularValues(NamedTuple):
     """What `linalg.svd` returns."""
 
@@ -126,6 +129,7 @@ class SingularValues(NamedTuple):
     Vh: Tensor
 
 
+@printed_as("svd")
 class SingularValuesWithV(NamedTuple):
     """What the older `torch.svd` returns."""
 
@@ -134,6 +138,7 @@ class SingularValuesWithV(NamedTuple):
     V: Tensor
 
 
+@printed_as("linalg_qr")
 class QAndR(NamedTuple):
     """What `qr` returns."""
 

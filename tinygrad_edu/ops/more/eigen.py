@@ -11,7 +11,7 @@ from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.traced import is_traced
 from tinygrad_edu.ops.operands import matrices_only
-from tinygrad_edu.printing import format_array
+from tinygrad_edu.printing import format_array, printed_as
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -100,6 +100,7 @@ class Complex:
     __matmul__ = __pow__ = __eq__ = __array__ = to = float = sum = prod = _refuse_complex
 
 
+@printed_as("linalg_eig")
 class ComplexEigen(NamedTuple):
     """What `eig` returns."""
 

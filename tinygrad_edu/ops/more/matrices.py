@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -24,11 +25,22 @@ from tinygrad_edu.ops.operands import (
     torch_keywords,
     with_dtype,
 )
+from tinygrad_edu.printing import printed_as
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
-__all__ = ["block_diag", "det", "diag", "diag_embed", "logdet", "matrix_power", "slogdet", "trace"]
+__all__ = [
+    "block_diag",
+    "det",
+    "diag",
+    "diag_embed",
+    "logdet",
+    "matrix_exp",
+    "matrix_power",
+    "slogdet",
+    "trace",
+]
 
 
 class Pinv(Op):
@@ -155,6 +167,17 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     return even_part @ input if n % 2 else even_part
 
 
+def matrix_exp(input: Tensor) -> Tensor:
+    """I + A + A @ A / 2 + ..., summed for a small fraction of A, and then squared back up."""
+    A = matrices_only(input, "matrix_exp").double()
+    largest = door.read(lambda a: float(np.abs(a).sum(-1).max(initial=0)), A)
+    halvings = max(math.frexp(largest)[1] + 1, 0)
+    total = identity = matrix_power(A, 0)
+    for n in range(16, 0, -1):
+        total = identity + A @ total * (0.5**halvings / n)
+    return named("LinalgMatrixExpBackward0", matrix_power(total, 2**halvings).to(input.dtype))
+
+
 @torch_keywords
 def matrix_rank(A: Tensor, *, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> Tensor:
     """How many singular values are above both `atol` and `rtol` times the largest."""
@@ -171,6 +194,7 @@ def _rank(values: Array, size: int, atol: Array, rtol: Array) -> Array:
     return np.sum(values > floor[..., None], -1, np.int64)
 
 
+@printed_as("linalg_slogdet")
 class SignAndLog(NamedTuple):
     """What `slogdet` returns."""
 
@@ -178,6 +202,7 @@ class SignAndLog(NamedTuple):
     logabsdet: Tensor
 
 
+@printed_as("linalg_lstsq")
 class LeastSquares(NamedTuple):
     """What `lstsq` returns. As with PyTorch's default method, only `solution` and `rank` are filled."""
 

@@ -201,6 +201,23 @@ def memory_of(input: Tensor) -> Tensor:
     return reshape(permute(base, axes_in_memory(whole)), -1)
 
 
+class UntypedStorage:
+    """The bytes that a tensor shares with its base. Tensors that share memory agree on `data_ptr()`."""
+
+    def __init__(self, input: Tensor) -> None:
+        self._elements = input.storage()
+
+    def data_ptr(self) -> int:
+        """The address of the first byte."""
+        return self._elements.data_ptr()
+
+    def nbytes(self) -> int:
+        """How many bytes there are."""
+        return self._elements.nbytes
+
+    size = __len__ = __sizeof__ = nbytes
+
+
 def share_like(twin: Tensor, original: Tensor, base: Tensor) -> None:
     """Make the deep copy of a view a view of the copy of its base, so that the copies share memory too."""
     old_base, whole = whole_of(original)

@@ -52,29 +52,29 @@ def _boxes(area: int, scale: Sequence[float], ratio: Sequence[float]) -> Iterato
         yield round(math.sqrt(size * aspect)), round(math.sqrt(size / aspect))
 
 
-class _Sometimes(Transform):
+class Sometimes(Transform):
     """Makes its `change` with probability `p`."""
 
-    def __init__(self, p: float = 0.5) -> None:
-        super().__init__(p=p)
+    def __init__(self, p: float = 0.5, **settings: Any) -> None:
+        super().__init__(**settings, p=p)
 
     def forward(self, img: Picture) -> Picture:
         return self.change(img) if draw_uniform() < self.p else img
 
 
-class RandomHorizontalFlip(_Sometimes):
+class RandomHorizontalFlip(Sometimes):
     """Mirror left and right, with probability `p`."""
 
     change = staticmethod(F.hflip)
 
 
-class RandomVerticalFlip(_Sometimes):
+class RandomVerticalFlip(Sometimes):
     """Mirror top and bottom, with probability `p`."""
 
     change = staticmethod(F.vflip)
 
 
-class RandomGrayscale(_Sometimes):
+class RandomGrayscale(Sometimes):
     """Take out the colour, with probability `p`."""
 
     def __init__(self, p: float = 0.1) -> None:
@@ -218,8 +218,13 @@ class RandomRotation(Transform):
         super().__init__(degrees=span, interpolation=mode, expand=expand, fill=fill)
         self.center = center
 
+    @staticmethod
+    def get_params(degrees: Sequence[float]) -> float:
+        """Draw the angle."""
+        return draw_uniform(*degrees)
+
     def forward(self, img: Picture) -> Picture:
-        angle = draw_uniform(*self.degrees)
+        angle = self.get_params(self.degrees)
         return F.rotate(img, angle, self.interpolation, self.expand, self.center, self.fill or 0)
 
 
@@ -243,15 +248,22 @@ class RandomAffine(Transform):
         super().__init__(degrees=_span("degrees", degrees), translate=translate, scale=scale, shear=shear)
         self.interpolation, self.fill, self.center = as_mode(interpolation), fill, center
 
+    @staticmethod
+    def get_params(
+        degrees: Sequence[float], translate: Any, scale_ranges: Any, shears: Any, img_size: Sequence[int]
+    ) -> tuple[float, tuple[int, ...], float, tuple[float, ...]]:
+        """Draw (angle, move, scale, shear)."""
+        angle = draw_uniform(*degrees)
+        reaches = () if translate is None else np.multiply(translate, img_size)
+        move = tuple(round(draw_uniform(-reach, reach)) for reach in reaches) or (0, 0)
+        scale = 1.0 if scale_ranges is None else draw_uniform(*scale_ranges)
+        ends = shears or ()
+        shear = tuple(draw_uniform(*ends[axis : axis + 2]) if axis < len(ends) else 0.0 for axis in (0, 2))
+        return angle, move, scale, shear
+
     def forward(self, img: Picture) -> Picture:
-        angle, move = draw_uniform(*self.degrees), [0, 0]
-        if self.translate is not None:
-            reaches = np.multiply(self.translate, F.get_image_size(img))
-            move = [round(draw_uniform(-reach, reach)) for reach in reaches]
-        scale = 1.0 if self.scale is None else draw_uniform(*self.scale)
-        ends = self.shear or ()
-        shear = [draw_uniform(*ends[axis : axis + 2]) if axis < len(ends) else 0.0 for axis in (0, 2)]
-        return F.affine(img, angle, move, scale, shear, self.interpolation, self.fill or 0, self.center)
+        drawn = self.get_params(self.degrees, self.translate, self.scale, self.shear, F.get_image_size(img))
+        return F.affine(img, *drawn, self.interpolation, self.fill or 0, self.center)
 
 
 class ColorJitter(Transform):

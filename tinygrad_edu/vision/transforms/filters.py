@@ -73,11 +73,16 @@ def posterize(img: Picture, bits: int) -> Picture:
     return img & (white(img.dtype) - (white(img.dtype) >> bits))
 
 
+def invert(img: Picture) -> Picture:
+    """The negative."""
+    return pillow("ImageOps").invert(img) if is_pil(img) else white(img.dtype) - img
+
+
 def solarize(img: Picture, threshold: float) -> Picture:
     """Turn to their negative the values that reach the threshold."""
     if is_pil(img):
         return pillow("ImageOps").solarize(img, threshold)
-    return where(img >= threshold, white(img.dtype) - img, img)
+    return where(img >= threshold, invert(img), img)
 
 
 def autocontrast(img: Picture) -> Picture:

@@ -23,6 +23,7 @@ from tinygrad_edu.vision.transforms.filters import (
     autocontrast,
     equalize,
     gaussian_blur,
+    invert,
     posterize,
     solarize,
 )
@@ -35,7 +36,7 @@ to_grayscale = rgb_to_grayscale
 __all__ = [
     "InterpolationMode", "adjust_brightness", "adjust_contrast", "adjust_hue", "adjust_saturation",
     "adjust_sharpness", "affine", "autocontrast", "center_crop", "convert_image_dtype", "crop", "equalize",
-    "erase", "gaussian_blur", "get_dimensions", "get_image_num_channels", "get_image_size", "hflip",
+    "erase", "gaussian_blur", "get_dimensions", "get_image_num_channels", "get_image_size", "hflip", "invert",
     "normalize", "pad", "pil_to_tensor", "posterize", "resize", "resized_crop", "rgb_to_grayscale", "rotate",
     "solarize", "to_grayscale", "to_pil_image", "to_tensor", "vflip",
 ]

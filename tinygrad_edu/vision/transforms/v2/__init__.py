@@ -46,6 +46,12 @@ Grayscale = _mixed(OnImages, first.Grayscale)
 Normalize = _mixed(OnImages, first.Normalize)
 RandomErasing = _mixed(OnImages, first.RandomErasing, needs_one_size=True)
 RandomGrayscale = _mixed(OnImages, first.RandomGrayscale)
+RandomAdjustSharpness = _mixed(OnImages, first.RandomAdjustSharpness)
+RandomAutocontrast = _mixed(OnImages, first.RandomAutocontrast)
+RandomEqualize = _mixed(OnImages, first.RandomEqualize)
+RandomInvert = _mixed(OnImages, first.RandomInvert)
+RandomPosterize = _mixed(OnImages, first.RandomPosterize)
+RandomSolarize = _mixed(OnImages, first.RandomSolarize)
 
 
 class RandomCrop(OnImagesAndMasks, first.RandomCrop):

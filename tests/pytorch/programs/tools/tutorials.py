@@ -1,0 +1,63 @@
+"""Corners that tutorials and textbooks reach."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import torch
+import torch.autograd.forward_ad as forward_ad
+import torch.nn.functional as F
+from torch import nn
+from torch.nn.init import _calculate_correct_fan
+from torch.nn.modules.transformer import _get_clones
+from torch.nn.utils.weight_norm import weight_norm
+from torch.utils.data._utils.collate import default_collate
+
+torch.manual_seed(0)
+x = torch.randn(3, 4)
+
+with forward_ad.dual_level():
+    tangent = torch.ones(3, 4)
+    dual = forward_ad.make_dual(x.clone(), tangent)
+    print(forward_ad.unpack_dual(dual).tangent is tangent, forward_ad.unpack_dual(dual.mul_(2)).tangent.sum())
+
+w = torch.ones(2, requires_grad=True)
+y = w.pow(2)
+y.grad_fn._raw_saved_self.register_hooks(lambda kept: kept * 3, lambda kept: print("unpacked") or kept)
+y.sum().backward()
+print(w.grad)
+
+
+def noisy(row):
+    return F.dropout(F.dropout(row, 0.3) + torch.randn(4), 0.3) * torch.rand(()) + torch.randint(9, (4,))
+
+
+print(torch.vmap(noisy, randomness="different")(torch.ones(5, 4)), torch.rand(1))
+print(torch.vmap(torch.vmap(noisy, randomness="different"), randomness="different")(torch.ones(2, 3, 4)))
+
+
+class Recording(nn.TransformerDecoderLayer):
+    def _sa_block(self, x, attn_mask, key_padding_mask, is_causal=False):
+        out, self.weights = self.self_attn(x, x, x)
+        return out
+
+    def _ff_block(self, x):
+        return super()._ff_block(x) * 2
+
+
+layer = _get_clones(Recording(4, 2, 8), 2)[1]
+layer.multihead_attn._reset_parameters()
+layer.multihead_attn.out_proj.register_forward_hook(lambda *call: print("never"))
+print(layer(x, x).detach(), layer.weights.detach())
+
+lazy = nn.LazyLinear(2)
+lazy.register_forward_pre_hook(lambda module, inputs: print(module.weight.size()))
+print(lazy(x).detach(), _calculate_correct_fan(weight_norm(lazy).weight, "fan_out"), default_collate([1, 2]))
+
+square = (5 * x[:, :3]).requires_grad_()
+print(torch.matrix_exp(square).detach(), torch.autograd.grad(torch.linalg.matrix_exp(square).sum(), square))
+turn = torch.tensor([[1.0, -2], [2, 1]])
+print([torch.abs(torch.tensor(value)) for value in torch.linalg.eig(turn).eigenvalues.tolist()])
+print(torch.linalg.slogdet(turn), torch.linalg.qr(turn + 1), turn.aminmax())
+print(x[1].untyped_storage().nbytes(), sys.getsizeof(torch.ones(10**5).untyped_storage()) // 1000)
+print(pickle.loads(Path(__file__).with_name("tensors.pkl").read_bytes()))
