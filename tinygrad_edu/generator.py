@@ -94,12 +94,17 @@ class Generator:
 
     def words(self, count: int) -> Array:
         """The next 32-bit words, held as uint64."""
-        return self._twister.random_raw(count)
+        return self._stream().random_raw(count)
+
+    def _stream(self) -> Any:
+        if door.onlookers:
+            door.announce("draw", self, (), (), None)
+        return self._twister
 
     def double_words(self, count: int) -> Array:
         """64-bit numbers from two words each, the first one high."""
         if count > 2048:  # NumPy joins words in the same way, and faster, but is slower to start
-            return np.random.Generator(self._twister).integers(0, 2**64, count, np.uint64)
+            return np.random.Generator(self._stream()).integers(0, 2**64, count, np.uint64)
         words = self.words(2 * count)
         return (words[::2] << np.uint64(32)) | words[1::2]
 

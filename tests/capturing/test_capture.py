@@ -17,6 +17,8 @@ import tinygrad_edu as torch
 from tinygrad_edu import nn, optim
 from tinygrad_edu.capturing.replay import Replay
 from tinygrad_edu.nn import functional as F
+from tinygrad_edu.utils.data import DataLoader
+from tinygrad_edu.vision import transforms
 
 
 @pytest.fixture
@@ -219,6 +221,23 @@ def test_a_change_between_steps_is_followed(change, replays):
     assert len(replays) >= (10 if "append(1)" in change else 22)
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        "nn.modules.module.register_module_forward_hook(lambda module, args, out: out * 0.5)",
+        "w.model[0].weight.register_post_accumulate_grad_hook(lambda weight: weight.grad.zero_() is None or None)",
+        "torch.autograd.graph.saved_tensors_hooks(lambda saved: saved.round(), lambda saved: saved)",
+    ],
+)
+def test_hooks_that_no_module_holds_are_followed(block, replays):
+    def run(wrap):
+        with contextlib.ExitStack() as stack:
+            return training(wrap, lambda world: stack.enter_context(eval(block, globals() | {"w": world})))
+
+    assert run(torch.capture) == run(lambda step: step)
+    assert len(replays) >= 10
+
+
 def test_a_schedule_and_accumulated_gradients_need_no_new_recordings(replays):
     def run(wrap):
         torch.manual_seed(0)
@@ -302,6 +321,8 @@ def test_a_replayed_update_counts_as_a_write():
         ("x = x * next(numbers)", "numbers"),
         ("x = x + int(rng.random())", "rng"),
         ("x = x * x.sum().item()", "item"),
+        ("x = transforms.RandomHorizontalFlip()(x.view(1, 1, 2))", "random numbers"),
+        ("x = sum(batch[0] for batch in DataLoader(x, shuffle=True))", "random numbers"),
     ],
 )
 def test_what_a_replay_would_skip_is_refused_at_its_line(line, complaint):
@@ -310,6 +331,7 @@ def test_what_a_replay_would_skip_is_refused_at_its_line(line, complaint):
     names = dict(
         log=[], state=types.SimpleNamespace(count=0), numbers=iter([1] * 9), rng=np.random.default_rng(0)
     )
+    names |= dict(transforms=transforms, DataLoader=DataLoader)
     names["schedule"] = optim.lr_scheduler.StepLR(optimizer, 1)
     exec(compile(f"def step(x):\n    x = x + 1\n    {line}\n    return x * 2", "student.py", "exec"), names)
     step = torch.capture(names["step"])

@@ -14,6 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.mode import mode
+from tinygrad_edu.autograd.more.around_apply import wrappers
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.around_backward import watchers
 from tinygrad_edu.autograd.support.source import Source, user_source
@@ -69,7 +70,8 @@ class CapturedStep(Generic[P, R]):
         return capture, (self.function,)  # a copy records for itself
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if door.onlookers or watchers or mode.detect_anomaly or not self._lock.acquire(blocking=False):
+        is_watched = door.onlookers or watchers or wrappers or mode.detect_anomaly
+        if is_watched or not self._lock.acquire(blocking=False):
             # Somebody wants to see each op, or another thread is replaying.
             return self.function(*args, **kwargs)
         try:

@@ -26,6 +26,7 @@ from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.capturing.tape import CaptureError
 from tinygrad_edu.generator import Generator
 from tinygrad_edu.nn import Module
+from tinygrad_edu.nn.modules.support.hooks import every_module
 from tinygrad_edu.optim.elementwise import ElementwiseOptimizer
 from tinygrad_edu.tensor import Tensor
 
@@ -75,6 +76,7 @@ class Surroundings:
         # For their name to be used.
         self._waiting: dict[str, list[tuple[Any, str]]] = collections.defaultdict(list)
         self._todo = collections.deque((value, name) for name, value in roots.items())
+        self._todo.append((vars(every_module), "every module"))
         while self._todo:
             self._visit(*self._todo.popleft())
             if len(self._seen) + len(self._todo) > MOST_VALUES:
@@ -160,7 +162,8 @@ class Surroundings:
         self.tensors[tensor] = path
         if (node := tensor._node) is not None:
             self._probes.append((f"{path}.hooks", functools.partial(getattr, node, "hooks")))
-            self._todo.append((node.hooks and node.hooks.functions, f"{path}.hooks"))
+            if node.hooks:
+                self._todo.append((vars(node.hooks), f"{path}.hooks"))
 
     def _visit_container(self, container: Any, path: str) -> None:
         self.has_hooks |= bool(container) and "hooks" in path

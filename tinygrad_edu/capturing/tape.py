@@ -18,7 +18,7 @@ from tinygrad_edu.autograd.function import FunctionCall, FunctionOutput
 from tinygrad_edu.autograd.leaf import AccumulateGrad
 from tinygrad_edu.autograd.op import Array, Op, tick
 from tinygrad_edu.autograd.passes import Outputs
-from tinygrad_edu.autograd.support.door import Passage
+from tinygrad_edu.autograd.support.door import Passage, compute, compute_several, run_forward, write
 from tinygrad_edu.autograd.support.patchwork import Patchwork
 from tinygrad_edu.autograd.support.source import Source, describe, is_library_file, user_source
 from tinygrad_edu.autograd.support.traced import is_traced, own_copy
@@ -26,6 +26,9 @@ from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.tensor import Tensor
 
 _ADAPTERS = (FunctionCall, FunctionOutput, Outputs)  # they only hand on arrays that have passed the door
+_REPLAYED = {
+    door.__code__ for door in (run_forward, compute, compute_several, write)
+}  # all that runs within these
 
 
 class CaptureError(RuntimeError):
@@ -189,9 +192,18 @@ class Tape:
         is_item = function is np.ndarray.item and self.knows(arrays[0])
         self._read_is_returned = is_item and all(map(_returns_next, frames))
 
+    def _draw(self, generator: Any, arrays: Any, result: None) -> None:
+        if not any(frame.f_code in _REPLAYED for frame in list(_frames())[: 2 - self._depth]):
+            refuse(
+                "it draws random numbers for Python to use, as image transforms and shuffling loaders do, and a "
+                "replay runs no Python. Do that outside the step, and pass the result in."
+            )
+
     def _arrive(self, node: Op, arrays: Any, grad: Array) -> None:
         self._in_second_derivative = is_traced(grad) and any(node.needs_grad)
         self.has_hooks |= bool(node.hooks and node.hooks.functions)
+        if node.hooks and node.hooks.after:
+            self.must_run_eagerly = "a hook runs after a node's derivative"
         if (node.parents and node not in self.outputs) or (node.hooks and node.hooks.retainer):
             self.must_run_eagerly = (
                 "it keeps a gradient that is not a leaf's, or goes back past its own start"

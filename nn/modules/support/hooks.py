@@ -124,7 +124,7 @@ class WantsModule:
 
 
 TABLES = frozenset(name for name, value in vars(HasHooks).items() if isinstance(value, _Table))
-_every_module = HasHooks()
+every_module = HasHooks()
 
 
 def _for_every_module(register: Callable[..., RemovableHandle]) -> Callable[..., RemovableHandle]:
@@ -136,16 +136,16 @@ def _for_every_module(register: Callable[..., RemovableHandle]) -> Callable[...,
     return register_for_all
 
 
-register_module_forward_pre_hook = _for_every_module(_every_module.register_forward_pre_hook)
-register_module_forward_hook = _for_every_module(_every_module.register_forward_hook)
-register_module_full_backward_pre_hook = _for_every_module(_every_module.register_full_backward_pre_hook)
-register_module_full_backward_hook = _for_every_module(_every_module.register_full_backward_hook)
-register_module_backward_hook = _for_every_module(_every_module.register_backward_hook)
+register_module_forward_pre_hook = _for_every_module(every_module.register_forward_pre_hook)
+register_module_forward_hook = _for_every_module(every_module.register_forward_hook)
+register_module_full_backward_pre_hook = _for_every_module(every_module.register_full_backward_pre_hook)
+register_module_full_backward_hook = _for_every_module(every_module.register_full_backward_hook)
+register_module_backward_hook = _for_every_module(every_module.register_backward_hook)
 
 
 def hooks_in(module: Any, table: str) -> list[tuple[int, Hook, dict[str, Any]]]:
     """Each hook to run, with its id and the attributes of whoever holds it."""
-    owners = vars(_every_module), vars(module)
+    owners = vars(every_module), vars(module)
     return [(key, hook, owner) for owner in owners if owner.get(table) for key, hook in owner[table].items()]
 
 

@@ -14,12 +14,12 @@ from tinygrad_edu.autograd.op import Op
 Wrapper = Callable[[Callable[[], Any], Op, tuple[Any, ...]], Any]
 
 _plain_apply = Op.apply
-_wrappers: list[tuple[int, Wrapper]] = []
+wrappers: list[tuple[int, Wrapper]] = []
 
 
 def _wrapped_apply(op: Op, *operands: Any) -> Any:
     call = functools.partial(_plain_apply, op, *operands)
-    for thread, wrapper in _wrappers:
+    for thread, wrapper in wrappers:
         if thread == threading.get_ident():
             call = functools.partial(wrapper, call, op, operands)
     return call()
@@ -28,11 +28,11 @@ def _wrapped_apply(op: Op, *operands: Any) -> Any:
 @contextmanager
 def around_apply(wrapper: Wrapper) -> Iterator[None]:
     """Within this block, each op of this thread is applied through the wrapper."""
-    _wrappers.append(entry := (threading.get_ident(), wrapper))
+    wrappers.append(entry := (threading.get_ident(), wrapper))
     Op.apply = _wrapped_apply  # type: ignore[method-assign, assignment]
     try:
         yield
     finally:
-        _wrappers.remove(entry)
-        if not _wrappers:
+        wrappers.remove(entry)
+        if not wrappers:
             Op.apply = _plain_apply  # type: ignore[method-assign]

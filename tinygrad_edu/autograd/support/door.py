@@ -1,7 +1,8 @@
 """The seam around `forward`, and the one door for all that makes, changes or reads a tensor's numbers.
 
 Ops come through `run_forward`. What has no derivative comes through `compute`, `write` or `read`, and numbers
-from outside through `wrap`. Each of `onlookers` is told of every passage, and of each node's `backward`.
+from outside through `wrap`. Each of `onlookers` is told of every passage, of each node's `backward`, and
+of each draw from a generator.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 class Passage(NamedTuple):
     """One call that has just come through the door: `result = function(*arrays)`."""
 
-    kind: Literal["forward", "arrive", "backward", "compute", "write", "read", "wrap"]
+    kind: Literal["forward", "arrive", "backward", "compute", "write", "read", "wrap", "draw"]
     function: Any  # for the first three kinds, the Op. A gradient arrives, and is then given to backward
     operands: Sequence[Any]  # Tensors, where `arrays` has their arrays
     arrays: Sequence[Any]
