@@ -117,8 +117,8 @@ class Bundle:
             (block, State(**{name: array[block] for name, array in arrays.items()}))
             for block in (slice(start, start + _BLOCK) for start in range(0, size, _BLOCK))
         ]
-        self.values = np.empty(size if len(params) > 1 else 0, dtype)
-        self.parts = self._split(self.values) if len(params) > 1 else []
+        self.values, self.grad = np.empty((2, size if len(params) > 1 else 0), dtype)
+        self.parts = [*self._split(self.values), *self._split(self.grad)] if len(params) > 1 else []
         for i, param in enumerate(params if owner.counts_steps else ()):
             owner.state[param]["step"] = wrap(self.steps[i, ...])
         for name, array in arrays.items():
@@ -153,8 +153,9 @@ class Bundle:
         if type(group["lr"]) is not float:
             group = group | {"lr": float(group["lr"])}
         if self.parts:
-            values = np.concatenate(params, axis=None, out=self.values)
-            grad = np.concatenate(grads, axis=None)
+            values, grad = self.values, self.grad
+            for part, array in zip(self.parts, params + grads):  # noqa: B905
+                part[...] = array  # several times quicker than np.concatenate
         else:
             values, grad = params[0].ravel(), grads[0].ravel()
         if group["maximize"]:
@@ -165,7 +166,7 @@ class Bundle:
             state.step = step
             formula(values[block], grad[block], state, group)
         if self.parts:
-            for param, part in zip(params, self.parts, strict=True):
+            for param, part in zip(params, self.parts):  # noqa: B905
                 param[...] = part
         elif values.base is None:  # ravel had to copy
             params[0][...] = values.reshape(params[0].shape)

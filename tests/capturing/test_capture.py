@@ -300,6 +300,21 @@ def test_an_argument_that_was_also_a_variable_of_the_step():
     assert step(torch.zeros(2), 2 * fixed).tolist() == [120, 120]
 
 
+def test_a_scalar_argument_sees_a_write_to_the_tensor_that_it_is_part_of(replays):
+    def run(wrap):
+        total = torch.zeros(3)
+
+        @wrap
+        def step(first, rate):
+            grown = rate * 2
+            total.add_(grown)
+            return first * 3
+
+        return plain([step(total[0], torch.tensor(float(rate))) for rate in range(8)])
+
+    assert run(torch.capture) == run(lambda step: step) and replays
+
+
 def test_a_replayed_update_counts_as_a_write():
     w = torch.ones(2, requires_grad=True)
     step = torch.capture(torch.no_grad()(lambda: w.mul_(2)))

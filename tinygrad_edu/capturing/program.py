@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 import keyword
 import linecache
 import math
@@ -61,6 +62,13 @@ class Program:
         self._forward_lines = {line.function: line for line in tape.lines if line.kind == "forward"}
         self._passes = collections.Counter(line.function for line in tape.lines if line.kind == "backward")
         self.parameters = [x for x in tape.inputs if x in first or x in last_use]
+        # A scalar is a copy, and so would miss a write to the memory that it came from.
+        late = {
+            x
+            for line in itertools.dropwhile(lambda line: not _writes(line), tape.lines)
+            for x in _variables(line)
+        }
+        self.scalars = set(filter(self._may_be_scalar, self.parameters)) - late
         expiring = collections.defaultdict(list)
         for variable, line in last_use.items():
             if (
@@ -107,8 +115,10 @@ class Program:
     def _statements(self, line: Line) -> list[str]:
         if line.kind in ("forward", "backward"):
             return self._op_statements(line)
-        arguments = [self._spell(x) for x in line.arguments]
         results = ", ".join(self._spell(x) if x else "_" for x in line.results)
+        if line.kind == "constant" and self._may_be_scalar(line.results[0]):
+            return [f"{results} = {self._constant(line.arguments[0][()], 'number')}"]
+        arguments = [self._spell(x) for x in line.arguments]
         if line.kind == "constant":
             changes = any(np.may_share_memory(line.results[0].array, x) for x in self._changing)  # type: ignore[union-attr]
             return [f"{results} = {arguments[0]}" + ".copy('K')" * changes]
@@ -147,7 +157,7 @@ class Program:
             before = [f"{name}.{key} = {self._spell(value)}" for key, value in varying.items()]
             if own_ops.is_own(op):
                 call = f"{self._spell(own_ops.run_forward)}({name}, [{arguments}])[0]"
-            elif (out := line.results[0]) and out.array.ndim == 0 and out in self._as_arrays:
+            elif (out := line.results[0]) and out.array.ndim == 0 and not self._may_be_scalar(out):
                 call = f"asarray({call})"
             return [*before, f"{results} = {call}", *(self._shape_guards(line) if _has_mask(varying) else ())]
         before = self._rules(line)
@@ -156,6 +166,9 @@ class Program:
         if own_ops.is_own(op):
             call = f"{self._spell(own_ops.run_backward)}({name}, {arguments})"
         return [*before, f"{results}{',' * (line.answer and len(line.results) == 1)} = {call}"]
+
+    def _may_be_scalar(self, variable: Any) -> bool:
+        return variable.array.ndim == 0 and variable not in self._as_arrays
 
     def _rules(self, line: Line) -> list[str]:
         """The op's rule for each gradient that is wanted, with the program's names put in."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -36,7 +37,7 @@ def flatten(value: Any, tensors: list[Tensor]) -> Hashable:
             value._grad is None,
         )
     if isinstance(value, tuple | list):
-        return type(value), *[flatten(item, tensors) for item in value]
+        return type(value), *map(flatten, value, itertools.repeat(tensors))
     if isinstance(value, dict):
         return tuple(value), flatten(list(value.values()), tensors)
     if isinstance(value, np.ndarray):
@@ -78,7 +79,8 @@ class Replay:
         first = [x for x, (tensor, path) in inputs.items() if tensor in arguments and path == "_array"]
         self.program = Program(self._tape, name, first, self._results)
         self._loads = [
-            (operator.attrgetter(inputs[x][1]), self._place[inputs[x][0]]) for x in self.program.parameters
+            (_loader(inputs[x][1], x in self.program.scalars), self._place[inputs[x][0]])
+            for x in self.program.parameters
         ]
 
     def forget_values(self) -> None:
@@ -157,6 +159,11 @@ class Replay:
                 f"it returns a {type(value).__name__}, and not tensors or plain values"
             )
         return lambda results, pool: value
+
+
+def _loader(path: str, as_scalar: bool) -> Callable[[Tensor], Array]:
+    load = operator.attrgetter(path)
+    return (lambda tensor: load(tensor)[()]) if as_scalar else load
 
 
 def _sharing(arrays: list[Array]) -> list[int]:
