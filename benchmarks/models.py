@@ -4,6 +4,8 @@ Each function takes the framework and returns one step to time. A step returns i
 frameworks can be checked against each other.
 """
 
+import inspect
+
 from steps import classifier, descend, labels, mlp, normal
 
 
@@ -245,3 +247,19 @@ def differential_equation(torch):
         return descend(optimizer, (acceleration + u - t.sin()).pow(2).mean())
 
     return step
+
+
+def zoo_gpt(torch):
+    """The network in zoo/gpt.py at its default size. Its own source is run on either framework."""
+    from tinygrad_edu.zoo import gpt
+
+    class LanguageModel(torch.nn.Module):
+        def __init__(self, alphabet):
+            super().__init__()
+
+    names = vars(gpt) | {"te": torch, "nn": torch.nn, "LanguageModel": LanguageModel}
+    exec("".join(map(inspect.getsource, (gpt.SelfAttention, gpt.Block, gpt.GPT))), names)
+    model, text = names["GPT"](range(65)), labels(torch, 65, 16, 65)
+    optimizer, following = torch.optim.AdamW(model.parameters()), text[:, 1:].flatten()
+    loss = torch.nn.CrossEntropyLoss()
+    return lambda: descend(optimizer, loss(model(text[:, :-1]).flatten(0, 1), following))
