@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -36,6 +37,10 @@ class Optimizer:
         self.defaults, self._checks = defaults, StepChecks()
         self.state: dict[Tensor, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
+        if inspect.isgenerator(params) and inspect.getgeneratorstate(params) == inspect.GEN_CLOSED:
+            raise ValueError(
+                "optimizer got an empty parameter list. This generator has been used up: call parameters() again."
+            )
         groups: list[Any] = list(params)
         if not groups:
             raise ValueError(

@@ -8,7 +8,7 @@ from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.patchwork import zeros_except
-from tinygrad_edu.mistakes import shape_advice
+from tinygrad_edu.mistakes import loss_targets, shape_advice
 from tinygrad_edu.mistakes.loss_inputs import check_loss_input
 from tinygrad_edu.nn.functional.more.activation import logsigmoid
 from tinygrad_edu.nn.functional.support.labels import LabelLoss, class_weights, labelled
@@ -170,6 +170,7 @@ def cross_entropy(
                 "A target of the scores' shape must hold float probabilities, with no ignore_index."
                 + ("" if target.is_floating_point() else shape_advice.for_labels(input, target))
             )
+        loss_targets.check_class_probabilities(input, target)
         smoothed = target * (1 - smoothing) + smoothing / classes if smoothing > 0 else target
         return reduced((surprise * smoothed).sum(dim), reduction)
 
@@ -233,6 +234,8 @@ def binary_cross_entropy_with_logits(
     floats_only(target, "binary_cross_entropy_with_logits")
     logits = input if input._array.dtype is target._array.dtype else input.to(target)
     reduction = chosen_reduction(size_average, reduce, reduction)
+    if weight is None and reduction != "none":
+        loss_targets.check_yes_or_no_target(input, target)
     if weight is None and pos_weight is None:
         return BinaryCrossEntropyWithLogits(reduction).apply(logits, target)
     losses = BinaryCrossEntropyWithLogits("none").apply(logits, target)

@@ -61,7 +61,7 @@ class Module(HasState):
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """The computation that calling the module performs."""
         raise NotImplementedError(
-            f'Module [{type(self).__name__}] is missing the required "forward" function'
+            f'Module [{type(self).__name__}] is missing the required "forward" function{advice.no_forward(self)}'
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -1,5 +1,6 @@
 """An error's advice fits its cause, and there is none where the cause is not known."""
 
+# ruff: noqa: E501
 import pytest
 from mistakes.student import run
 
@@ -53,6 +54,23 @@ ADVICE = {
     "nn.Conv2d(1, 2, 3)(torch.zeros(8, 9, 9))": r"unsqueeze\(1\)",
     "nn.Conv2d(3, 2, 3)(torch.zeros(8, 9, 9, 3))": r"movedim\(-1, 1\)",
     "nn.LSTM(2, 3, 1, 0.5)": "bias",
+    FORGETFUL + "out = M()(x); ce(); F.nll_loss(out, y)": "M.forward gave None",
+    "lstm = nn.LSTM(4, 4); net(lstm(x)[1])": r"\(h, c\)",
+    "attend = nn.MultiheadAttention(4, 2); x + attend(x, x, x)": r"\(output, weights\)",
+    "class Net(nn.Module):\n def __init__(self, n=4): super().__init__(); self.a = nn.Linear(n, 2)\nNet(x)": r"model = Net\(\)",
+    "class Net(nn.Module):\n def foward(self, x): return x\nNet()(x)": "It has foward",
+    "nn.ModuleList([net])(x)": "loop over them",
+    "used = net.parameters(); list(used); optim.Adam(used)": "used up",
+    "F.cross_entropy(net(x), ('cat', 'dog'))": r"not tuple\.$",
+    "F.cross_entropy(torch.randint(20, (8, 5)), torch.randn(8, 5, 20))": "swapped",
+    "F.binary_cross_entropy(y % 2, net(x)[:, 0].sigmoid())": "swapped",
+    "F.cross_entropy(net(x)[:, 0], y)": "BCEWithLogitsLoss",
+    SEQUENCES.format((5, 8)): r"labels\.T",
+    "F.cross_entropy(torch.randn(8, 3, 5, 5), torch.randint(3, (8, 1, 5, 5)))": r"squeeze\(1\)",
+    "F.mse_loss(net(x), y)": r"\[16, 3\].*use cross_entropy",
+    "nn.Linear(16, 1)(x)": "in_features=4",
+    "nn.Linear(64, 1)(x)": "batch of one",
+    "nn.Conv2d(4, 2, 3)(torch.zeros(8, 16, 4, 4))": "in_channels=16",
 }
 
 

@@ -61,6 +61,14 @@ LOUD = [  # the program, a phrase of the warning, and a part of the line that it
     (MODEL.format("self.w = torch.ones(3, requires_grad=True)", "return self.fc(x) * self.w"), "M.w", "self.w ="),
     (MODEL.format("self.w = [torch.ones(3, requires_grad=True)]", "return self.fc(x) * self.w[0]"), "M.w", "self.w ="),
     (MODEL.format("self.w = nn.Parameter(torch.ones(3).double()).float()", "return self.fc(x) * self.w"), "M.w", "self.w ="),
+    (MODEL.format("self.w = {'b': torch.ones(3, requires_grad=True)}", "return self.fc(x) * self.w['b']"), "M.w", "self.w ="),
+    (MODEL.format("self.w = nn.Parameter(torch.ones(3))[None] + 1", "return self.fc(x) * self.w"), "M.w", "self.w ="),
+    (MODEL.format("self.head = None", "self.head = self.head or nn.Linear(3, 3); return self.head(self.fc(x))"), "joined", "self.head or"),
+    ("net.append(nn.Linear(3, 3))\nloop(ce)", "joined", "net.append"),
+    ("loop(ce); net.requires_grad_(False); net[2] = nn.Linear(8, 3); loop(ce)", "made after the optimizer", STEP),
+    ("head = nn.Linear(3, 3); last = optim.SGD(head.parameters(), 0.1)\nfor _ in range(30): loop(lambda: head(net(x).detach()).sum(), last, 1); opt.step()", "detach()", "opt.step"),
+    ("loop(ce); s = optim.lr_scheduler.StepLR(opt, 2)\nfor _ in range(3): s.step(); loop(ce)", "scheduler", "s.step"),
+    ("s = optim.lr_scheduler.StepLR(opt, 2); opt = optim.Adam(net.parameters())\nfor _ in range(6): loop(ce); s.step()", "older optimizer", "s.step"),
     (BY_HAND.format("with torch.no_grad(): w -= 0.01 * w.grad"), "nothing reset", "backward"),
     (BY_HAND.format("w.data -= 0.01 * w.grad.data"), "nothing reset", "backward"),
     (BY_HAND.format("w.data = w.data - 0.01 * w.grad; w.grad.zero_"), "nothing reset", "backward"),
@@ -80,6 +88,19 @@ LOUD = [  # the program, a phrase of the warning, and a part of the line that it
         for loss, phrase in {
             "F.nll_loss(net(x), y)": "raw scores",
             "F.nll_loss(net(x).relu(), y)": "raw scores",
+            "F.nll_loss((drop := nn.Dropout())(F.gelu(net(x) + net(x))) / 2, y)": "raw scores",
+            "F.nll_loss(net(x.view(4, 4, 4)).mean(1), y[:4])": "raw scores",
+            "F.nll_loss(net(x).log_softmax(0)[t > 0], y[t > 0])": "dim=1",
+            "F.nll_loss(net(x.view(4, 4, 4)).log_softmax(1).mean(1), y[:4])": "dim=2",
+            "F.cross_entropy((e := net(x).exp()) / e.sum(1, keepdim=True), y)": "from softmax",
+            "F.cross_entropy((net(x).softmax(1) + net(-x).softmax(1)) / 2, y)": "twice",
+            "F.cross_entropy(net(x)[:, 0], yes)": "examples for the classes",
+            "F.cross_entropy(net(x), x[:, :3])": "apply softmax",
+            "F.binary_cross_entropy_with_logits(1 / (1 + (-net(x)[:, 0]).exp()), yes)": "from sigmoid",
+            "F.binary_cross_entropy_with_logits(net(x)[:, 0], 2 * yes - 1)": "from -1 to 1",
+            "F.binary_cross_entropy(net(x)[:, :1].softmax(0), yes[:, None])": "use sigmoid",
+            "F.kl_div(net(x).log_softmax(1), x[:, :3].softmax(1), reduction='sum', log_target=True)": "log_target",
+            "torch.distributions.Categorical(net(x).softmax(0)).log_prob(y).sum()": "dim=1",
             "F.nll_loss(net(x).sigmoid(), y)": "probabilities",
             "F.nll_loss(net(x).log_softmax(0), y)": "dim=1",
             "F.nll_loss((net(x).softmax(0) + 1e-8).log(), y)": "dim=1",
@@ -113,6 +134,32 @@ QUIET = {
     "saliency of one input": "x.requires_grad_()\nfor _ in range(80): opt.zero_grad(); x.grad = None; ce().backward()",
     "attack": "d = torch.zeros_like(x, requires_grad=True); loop(lambda: -F.cross_entropy(net(x + d), y), optim.SGD([d], 0.1), 80)",
     "attack on a score": "d = torch.zeros_like(x, requires_grad=True); loop(lambda: F.nll_loss(net(x + d), y), optim.SGD([d], 0.1))",
+    "attack by a Parameter": "d = nn.Parameter(torch.zeros_like(x)); loop(lambda: F.nll_loss(net(x + d), y), optim.SGD([d], 0.1))",
+    "attack on a frozen model": "net.requires_grad_(False); x.requires_grad_(); loop(lambda: F.nll_loss(net(x), y), optim.SGD([x], 0.1))",
+    "attack on one weight": """
+        for _ in range(3):
+            w = net[0].weight; ce().backward(); kept = w.data.clone()
+            for _ in range(3): w.data += 0.01 * w.grad; ce().backward()
+            w.data = kept; opt.step(); opt.zero_grad()
+    """,
+    "a head for a later task": "later = optim.Adam(mlp().parameters())\nfor _ in range(30): loop(ce, steps=1); later.step()",
+    "random networks for a learned input": "s = nn.Parameter(x.clone()); loop(lambda: mlp()(s).mean(), optim.SGD([s], 0.1))",
+    "a fixed filter copied in": """
+        def blurred(z):
+            blur = nn.Linear(3, 3)
+            with torch.no_grad(): blur.weight.fill_(1 / 3)
+            return blur(z)
+        loop(lambda: F.cross_entropy(blurred(net(x)), y))
+    """,
+    "a judge added to the model": "judge = nn.Linear(3, 3); judge.load_state_dict(nn.Linear(3, 3).state_dict()); net.append(judge); loop(ce)",
+    "no update in the first call": """
+        s = optim.lr_scheduler.StepLR(opt, 2)
+        def learn(episode):
+            if episode: loop(ce)
+        for episode in range(4):
+            learn(episode)
+            s.step()
+    """,
     "adversarial training": """
         for _ in range(12):
             d = torch.zeros_like(x, requires_grad=True)
@@ -264,7 +311,16 @@ QUIET = {
             "F.cross_entropy(net(x).sigmoid() * 10, y)",
             "F.cross_entropy(net(x).softmax(1).log(), y)",
             "F.cross_entropy(net(x).softmax(1) @ net[2].weight[:, :3], y)",
-            "F.binary_cross_entropy(net(x)[:, :1].softmax(0), yes[:, None])",
+            "F.binary_cross_entropy(net(x)[:, :1].softmax(0), torch.eye(16)[:, :1])",
+            "F.kl_div(net(x).log_softmax(0), x[:, :3].softmax(0), reduction='sum')",
+            "F.cross_entropy(net(x)[:, 0], t.softmax(0))",
+            "F.cross_entropy(net(x), F.one_hot(y) * t[:, None])",
+            "F.cross_entropy((net(x).softmax(1) + net(x).softmax(1)) * 10, y)",
+            "F.nll_loss(net(x).log_softmax(1) + net(x), y)",
+            "F.nll_loss(((e := net(x).exp()) / e.sum(1, keepdim=True)).log(), y)",
+            "F.nll_loss(net(x.view(4, 4, 4)).softmax(2).mean(1).log(), y[:4])",
+            "(F.binary_cross_entropy_with_logits(net(x)[:, 0], y - 1.0, reduction='none') * (y > 0)).mean()",
+            "F.cross_entropy(nn.LayerNorm(3)(net(x)), y)",
             "F.binary_cross_entropy(net(x).softmax(1), F.one_hot(y).float())",
             "F.binary_cross_entropy(x[:, 0].sigmoid(), net(x)[:, 0].sigmoid())",
             "F.binary_cross_entropy_with_logits(net(x).sigmoid().logit()[:, 0], yes)",

@@ -30,12 +30,6 @@ _TOO_MANY = 0.5  # of a layer's units. A healthy ReLU layer has a good few that 
 _FEWEST_EXAMPLES = 8  # with fewer, half of the units may be off by chance
 _VANISHING = 1e-5  # of the largest weight gradient
 _EXPLODING = 1e4
-_LOSSES = {
-    "CrossEntropy": "cross_entropy",
-    "NllLoss": "nll_loss",
-    "BinaryCrossEntropy": "binary_cross_entropy",
-    "BinaryCrossEntropyWithLogits": "binary_cross_entropy_with_logits",
-}
 
 
 class Diagnosis(list[Finding]):
@@ -59,6 +53,7 @@ def diagnose(model: Module, loss: Tensor) -> Diagnosis:
             *_modes(model, nodes),
             *_losses(nodes),
             *suspicions.float_masks(nodes, names),
+            *suspicions.softmax_down_the_batch(nodes),
             *suspicions.equal_weights(nodes, names),
             *_outside_training(model, nodes, names),
             *_not_trained(model, loss, nodes),
@@ -98,8 +93,8 @@ def _losses(nodes: list[Op]) -> Iterator[Finding]:
     token = collected.set(found)
     try:
         for node in nodes:
-            if (loss := _LOSSES.get(graph.op_name(node))) and (given := node.parents[0]) is not None:
-                check_kind(loss, given)
+            if (given := node.storages[-1].given_to) and given[1] == node.number:
+                check_kind(given[0], node)
             if isinstance(node, Loss):
                 _check_broadcast(node.parents[0])
         settle_doubts(nodes)
@@ -153,7 +148,7 @@ def _belongs_to(model: Module, leaf: Op, user: Op) -> bool:
     if leaf.storages[0].optimized or (model.training and not next(graph.modules_of(user)).training):
         return False
     is_layer = leaf.storages[0].written_by == leaf.source or is_parameter(graph.leaf_of(leaf))
-    return is_layer or leaf.source[0].co_name == "__init__"
+    return is_layer or leaf.source[0].co_name == "__init__" or suspicions.is_from_a_dropped_layer(leaf, user)
 
 
 def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from tinygrad_edu.autograd.support.views import behind_views
 from tinygrad_edu.debug import graph
 from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.debug.naming import Names
+from tinygrad_edu.mistakes.number_kinds import kind_of
 from tinygrad_edu.nn import Module
 
 _WEIGHTED = ("Linear", "MatMul", "MatVec", "Convolution", "TransposedConvolution")
@@ -53,19 +54,57 @@ def equal_weights(nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
     """Hidden layers whose weights are all one number. In a last layer that does no harm."""
     layers = [node for node in nodes if graph.op_name(node) in _WEIGHTED]
     inputs = [parent for node in layers if (parent := node.parents[0]) is not None and parent.parents]
-    hidden, found = set(graph.reachable(*inputs)), {}
+    hidden, found = set(graph.reachable(*inputs)) - _ends_of_branches(nodes), {}
     for node in reversed(layers):
-        weight = graph.leaf_of(leaf := behind_views(node.parents[1]))
-        if node in hidden and leaf is not None and weight is not None and weight.ndim > 1:
-            values = weight._array
-            if min(values.shape[:2]) > (values.ndim == 2) and values.min() == values.max():
-                found[names[leaf]] = f"{values.flat[0]:g}"
+        if node in hidden and (value := _only_weight(node)) is not None:
+            found[names[behind_views(node.parents[1]) or node]] = f"{value:g}"
     if found:
         yield Finding(
             "equal weights",
             f"Every value of {listing(list(found))} is {listing(list(dict.fromkeys(found.values())))}. Units that "
             "start alike can get the same gradients, or none, and then stay alike. Start from random weights.",
         )
+
+
+def _only_weight(node: Op | None) -> float | None:
+    """The number that all of a layer's weights are, if they are and it has several units."""
+    if node is None or graph.op_name(node) not in _WEIGHTED:
+        return None
+    if (weight := graph.leaf_of(behind_views(node.parents[1]))) is None or (values := weight._array).ndim < 2:
+        return None
+    is_equal = min(values.shape[:2]) > (values.ndim == 2) and values.min() == values.max()
+    return float(values.flat[0]) if is_equal else None
+
+
+def _ends_of_branches(nodes: Sequence[Op]) -> set[Op | None]:
+    """Layers whose result is added to a sound path. Residual blocks and LoRA start those at zero on purpose."""
+    ends: set[Op | None] = set()
+    for node in nodes:
+        if graph.op_name(node) == "Add" and all(parent is None or parent.parents for parent in node.parents):
+            terms: list[Any] = list(node.parents)
+            terms = [term.parents[0] if term and graph.op_name(term) == "Mul" else term for term in terms]
+            if any(_only_weight(term) is None for term in terms):
+                ends.update(terms)
+    return ends
+
+
+def softmax_down_the_batch(nodes: Sequence[Op]) -> Iterator[Finding]:
+    """A softmax along the rows of a layer's scores, which no built-in loss has judged."""
+    for node in nodes:
+        if graph.op_name(node) in ("Softmax", "LogSoftmax") and not node.storages[-1].given_to:
+            scores = kind_of(node.parents[0], 1) if len(node.shape) == 2 and min(node.shape) > 1 else None
+            if scores and (scores.function, scores.axis) == ("linear", 1) and vars(node)["axes"] == (0,):
+                yield Finding(
+                    "softmax axis",
+                    f"The softmax at {graph.quote(node.source)} runs along dimension 0, so it shares out each "
+                    "column among the rows. If each row is one example's scores, give it dim=1.",
+                )
+
+
+def is_from_a_dropped_layer(leaf: Op | None, user: Op) -> bool:
+    """Whether this is a weight of a layer that was made, called by `user` and let go."""
+    is_gone = leaf is not None and not leaf.parents and graph.leaf_of(leaf) is None
+    return is_gone and user.scope is not None and user.scope[0]() is None
 
 
 def is_yes_or_no(values: Array) -> bool:

@@ -52,6 +52,8 @@ class Watch:
         self._stepped_by: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()
         self._restarts = Counter[tuple[Source, bool]]()
         self._has_other_leaves = False
+        self._plain_weights: dict[Storage, tuple[Any, int]] = {}  # each with its node and its changes so far
+        self._first_steps = Counter[Source]()
 
     def __enter__(self) -> Watch:
         self._check_pass = door.registered.check_pass
@@ -67,7 +69,17 @@ class Watch:
 
     def findings(self) -> list[Finding]:
         """All that has been noticed, each thing once."""
-        return list(dict.fromkeys([*self._found.values(), *self._tests.findings(), *self._never_stepped()]))
+        return list(
+            dict.fromkeys(
+                [
+                    *self._found.values(),
+                    *self._tests.findings(),
+                    *self._never_stepped(),
+                    *self._never_trained(),
+                    *self._never_kept(),
+                ]
+            )
+        )
 
     def report(self) -> str:
         """The findings, as text for a terminal."""
@@ -129,6 +141,9 @@ class Watch:
         self._has_other_leaves |= len(leaves) < len(latest.leaves) or not all(
             is_parameter(leaf) or leaf._storage.optimized for _, leaf in leaves
         )
+        self._has_other_leaves |= any(node.hooks for node in visited)  # a gradient is taken on the way
+        self._note(suspicions.softmax_down_the_batch(visited), user_source())
+        self._look_for_strays(visited)
         if use := self._uses.get(latest.reset_by):
             use.resets += 1
         new = [node for node, leaf in leaves if node.reached == 1 and leaf.ndim > 1]
@@ -138,6 +153,33 @@ class Watch:
             where = f"In the backward pass at {graph.quote(user_source())}: "
             found = suspicions.equal_weights(visited, Names(visited))
             self._note((each._replace(message=where + each.message) for each in found), user_source())
+
+    def _look_for_strays(self, visited: list[Op]) -> None:
+        """Weights that no model or optimizer knows of. A first operand is taken to be data."""
+        for node in visited:
+            for leaf in filter(None, node.parents[1:]):
+                if suspicions.is_from_a_dropped_layer(leaf, node) and next(graph.modules_of(node), None):
+                    message = (
+                        f"The layer at {graph.quote(node.source)} is made anew for each pass, so its parameters "
+                        "and any running statistics are lost each time. Make it once, in __init__."
+                    )
+                    self._note([Finding("not a parameter", message)], node.source)
+                elif (
+                    (tensor := graph.leaf_of(leaf)) is not None
+                    and not is_parameter(tensor)
+                    and vars(leaf).get("reached", 0) > 1
+                ):
+                    self._plain_weights.setdefault(tensor._storage, (leaf, changes(tensor._storage)))
+
+    def _never_trained(self) -> Iterator[Finding]:
+        for storage, (leaf, before) in self._plain_weights.items() if self._steps else ():
+            cared_for = storage.optimized or storage.grad_reads or changes(storage) != before
+            if leaf.reached >= _OFTEN and not cared_for:
+                yield Finding(
+                    "not optimized",
+                    f"The tensor made at {graph.quote(leaf.source)} gets a gradient at each pass, but nothing "
+                    "updates it. To train it, give it to the optimizer. Otherwise it needs no requires_grad.",
+                )
 
     def _before_step(self, optimizer: Any, parameters: Sequence[Tensor]) -> None:
         identity, source = optimizer._checks.identity, user_source()
@@ -179,6 +221,7 @@ class Watch:
         self._stepped_by[parameters[0]._storage] = optimizer._checks.identity
         every_step = before is not None and self._steps[before] == 1
         has_memory = type(optimizer).__name__ != "SGD" or optimizer.param_groups[0]["momentum"]
+        self._first_steps[source] += before is None
         if before is None or not (every_step or has_memory):
             return
         self._restarts[source, every_step] += 1
@@ -190,10 +233,22 @@ class Watch:
             )
             self._note([Finding("new optimizer", message)], source)
 
+    def _never_kept(self) -> Iterator[Finding]:
+        for source, times in self._first_steps.items():
+            if times >= _OFTEN and max(self._steps.values()) == 1:
+                yield Finding(
+                    "new optimizer",
+                    f"Each step at {graph.quote(source)} is the first for a new model and a new optimizer, so "
+                    "nothing that is learned is kept. Make both once, before the loop.",
+                )
+
     def _never_stepped(self) -> Iterator[Finding]:
+        nothing_moved = not self._steps and all(
+            changes(use.storage) == use.changes for use in self._uses.values()
+        )
         for optimizer, use in self._uses.items():
             untouched = changes(use.storage) == use.changes and not use.storage.grad_reads
-            meant_to_train = use.resets >= _OFTEN or not self._steps
+            meant_to_train = use.resets >= _OFTEN or nothing_moved
             if optimizer in self._steps or self._has_other_leaves or use.times < _OFTEN:
                 continue
             if untouched and meant_to_train:

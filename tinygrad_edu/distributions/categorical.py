@@ -13,7 +13,7 @@ from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.distributions import constraints
 from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.utils import clamp_probs, one_of
-from tinygrad_edu.mistakes.loss_inputs import check_logits
+from tinygrad_edu.mistakes.loss_inputs import check_logits, check_probs
 from tinygrad_edu.ops.creation import arange, full
 from tinygrad_edu.ops.operands import floating
 from tinygrad_edu.random import multinomial
@@ -33,6 +33,7 @@ class Categorical(Distribution):
         if given.dim() < 1:
             raise ValueError("`probs` or `logits` must have a dimension, with one number for each choice.")
         if logits is None:
+            check_probs("Categorical", given)
             self.probs = given / given.sum(-1, keepdim=True)
         else:
             check_logits("Categorical", given)

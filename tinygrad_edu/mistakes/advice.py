@@ -5,8 +5,10 @@ Each piece of advice is empty or begins with a space, ready to follow an error's
 
 from __future__ import annotations
 
+import difflib
 import inspect
 import numbers
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ import numpy as np
 from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import tick
 from tinygrad_edu.autograd.support.door import is_tensor
+from tinygrad_edu.mistakes.activity import latest
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
@@ -41,9 +44,9 @@ class Silent:
 
     name, at = "", 0
 
-    def lately(self) -> bool:
+    def lately(self, ticks: int) -> bool:
         """Whether so little has happened since that a None in the wrong place must be that one."""
-        return bool(self.name) and tick() - self.at < 4
+        return bool(self.name) and latest.pass_at < self.at > tick() - ticks
 
 
 _silent = Silent()
@@ -51,7 +54,7 @@ _silent = Silent()
 
 def note_no_result(module: Any) -> None:
     """Remember this module for the error that its None may be about to cause, unless it only passed that on."""
-    if not _silent.lately():
+    if not _silent.lately(4):
         _silent.name = type(module).__name__
     _silent.at = tick()
 
@@ -59,7 +62,7 @@ def note_no_result(module: Any) -> None:
 def not_a_tensor(value: Any) -> str:
     """For a value that stands where a Tensor should."""
     if value is None:
-        name, _silent.name = _silent.name * _silent.lately(), ""
+        name, _silent.name = _silent.name * _silent.lately(200), ""
         return name and f" {name}.forward gave None: end it with `return` and its result."
     if inspect.isclass(value):
         return (
@@ -79,9 +82,15 @@ def not_a_tensor(value: Any) -> str:
         return " Convert it first with torch.tensor(table.to_numpy(), dtype=torch.float32)."
     if type(value).__module__.startswith("PIL."):
         return " Convert an image first with transforms.ToTensor()."
-    if isinstance(value, np.ndarray | numbers.Number | list | tuple | range):
-        return " Convert it first with torch.tensor(...)."
-    return ""
+    if type(value).__name__ == "DataLoader":
+        return " Loop over it, and pass each batch: `for x, y in loader:`."
+    return " Convert it first with torch.tensor(...)." if _holds_numbers(value) else ""
+
+
+def _holds_numbers(value: Any) -> bool:
+    while isinstance(value, list | tuple | range) and value:
+        value = value[0]
+    return isinstance(value, numbers.Number) or (isinstance(value, np.ndarray) and value.dtype.kind in "fiub")
 
 
 def _several_tensors(group: Any) -> str:
@@ -94,11 +103,22 @@ def _several_tensors(group: Any) -> str:
         )
     if len(group) == 1:
         return " It holds one tensor: take that with [0], or remove a stray comma."
+    layer = _maker_of(group[-1]) if type(group) is tuple and len(group) == 2 else ""
+    if layer == "MultiheadAttention":
+        return f" {layer} returns (output, weights). Take the output: `output, _ = layer(q, k, v)`."
+    if layer in ("LSTM", "LSTMCell"):
+        return " An LSTM's state is a pair, (h, c). Take h."
     if type(group) is tuple and len(group) == 2 and _looks_recurrent(*group):
         return " An RNN, GRU or LSTM returns (output, state). Take the output: `output, _ = layer(x)`."
     if type(group) is list and all(is_tensor(each) and each.shape == group[0].shape for each in group):
         return " To make one tensor of several, use torch.stack(...) or torch.cat(...)."
     return f" It holds {len(group)} things. Unpack it, and pass the one that is meant."
+
+
+def _maker_of(value: Any) -> str:
+    """The kind of layer that computed a tensor, if the graph knows."""
+    scope = getattr(getattr(value, "_node", None), "scope", None)
+    return type(scope[0]()).__name__ if scope else ""
 
 
 def _looks_recurrent(output: Any, state: Any) -> bool:
@@ -150,6 +170,15 @@ def not_a_layer(value: Any) -> str:
     return ""
 
 
+def no_forward(module: Any) -> str:
+    """For a module that has been called and has no `forward`."""
+    if hasattr(module, "__iter__") and hasattr(module, "__getitem__"):
+        return ". It only holds layers: loop over them, or use nn.Sequential."
+    if close := difflib.get_close_matches("forward", vars(type(module)), 1, 0.75):
+        return f". It has {close[0]}: correct the spelling."
+    return ""
+
+
 def not_parameters(value: Any) -> str:
     """For a value that an optimizer was given in place of parameters."""
     if inspect.isroutine(value):
@@ -173,6 +202,12 @@ def check_construction(kind: type, arguments: tuple[Any, ...]) -> None:
     is_data = first.numel() > 1 and first.is_floating_point()
     is_pair = name.endswith("Loss") and len(arguments) > 1 and is_tensor(arguments[1])
     if takes_nothing or (is_layer and (is_pair or (is_data and parameters[0] not in _TAKE_A_TENSOR))):
+        if not takes_nothing and not is_pair and sys._getframe(2).f_code.co_name == "__init__":
+            outer = sys._getframe(2).f_code.co_qualname.removesuffix(".__init__").rpartition(".")[2]
+            raise TypeError(
+                f"{name} was given a tensor as its {parameters[0]}. If {outer}(x) was meant to run the model, "
+                f"make it first, as in `model = {outer}()`, and then call model(x)."
+            )
         given = "output, target" if is_pair else "x"
         raise TypeError(
             f"{name} is a class, and {name}({given}) makes a module instead of running one. "

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
@@ -43,33 +47,36 @@ def check_loss_input(loss: str, input: Tensor, target: Tensor) -> None:
     node, shape = tensor_only(input)._node, input._array.shape
     if node is None:
         return _check_order(loss, input, tensor_only(target))
-    if (
-        loss not in _TAKE_SCORES or type(node).__name__ != "Linear" or shape[1:2] == (1,)
-    ):  # or else it is plain
-        check_kind(loss, node)
+    is_plain = loss in _TAKE_SCORES and type(node).__name__ == "Linear" and shape[1:2] != (1,)
+    if not is_plain:
+        node.storages[-1].given_to = loss, node.number
+        check_kind(loss, node, tensor_only(target)._array)
 
 
-def check_kind(loss: str, node: Op) -> None:
+def check_kind(loss: str, node: Op, target: Array = None) -> None:
     """Warn if this node's values are not what the loss of that name wants."""
     shape = node.shape
-    if loss in _AMONG_CLASSES and len(shape) > 1 and shape[1] == 1 < shape[0]:
+    if loss in _AMONG_CLASSES and shape[1:2] == (1,) and (shape[0] > 1 or type(node).__name__ == "Linear"):
         why = "that class is always certain, and nothing is learned"
         return warn_once(f"{loss} was given scores for one class, so {why}. {_ONE_OUTPUT}", kind="one class")
     kind = kind_of(node, min(1, len(shape) - 1) if shape else None)
-    if kind is None or (problem := _problem(loss, kind, shape)) is None:
+    if kind is None or (problem := _problem(loss, kind, shape, target)) is None:
         return None
     message = (
         f"{loss} was given {kind.name}, from {kind.function} at {describe(kind.maker.source)}, {problem}."
     )
-    if kind.name == SCORES:
-        return doubt(node, partial(_warn_unless_picking, message, user_source()))
+    if kind.name == SCORES and loss != "cross_entropy":
+        return doubt(node, partial(_warn_unless_picking, message, user_source(), kind.maker.parents[1:]))
     return warn_once(message, kind="loss input")
 
 
-def _problem(loss: str, kind: Kind, shape: tuple[int, ...]) -> str | None:
+def _problem(loss: str, kind: Kind, shape: tuple[int, ...], target: Array) -> str | None:
     if problem := _PROBLEMS[loss].get(kind.name):
         return f"but it {problem}"
     if kind.name == SCORES:
+        one_for_each_example = len(shape) == 1 < shape[0] and kind.axis == 0 and len(kind.maker.shape) == 2
+        if loss == "cross_entropy" and one_for_each_example and _has_no_choice_among_rows(target, shape):
+            return f"with one for each example, so it takes the examples for the classes. {_ONE_OUTPUT[:-1]}"
         return None
     before = kind_of(kind.maker.parents[0])
     if before is not None and before.name == PROBABILITIES:
@@ -79,18 +86,36 @@ def _problem(loss: str, kind: Kind, shape: tuple[int, ...]) -> str | None:
         return None
     if shape[0] == shape[1] and (before is None or before.function != "linear"):
         return None  # a table of all pairs, whose columns may be meant
-    if loss in _AMONG_CLASSES or (kind.sums_along == 0 and len(shape) == 2 and shape[1] > 1):
-        return (
-            f"but that runs along dimension {kind.sums_along}, and the classes lie along dimension {kind.axis}. "
-            f"Give it dim={kind.axis}"
-        )
-    return None
+    down_the_batch = kind.sums_along == 0 and len(shape) == 2 and _has_no_choice_among_rows(target, shape)
+    if down_the_batch and shape[1] == 1:
+        return "but that shares one probability out among the examples. For yes or no, use sigmoid"
+    return _wrong_axis(kind) if loss in _AMONG_CLASSES or down_the_batch else None
 
 
-def _warn_unless_picking(message: str, source: Source, scores: Op, visited: list[Op]) -> None:
+def _wrong_axis(kind: Kind) -> str:
+    return (
+        f"but that runs along dimension {kind.sums_along}, and the classes lie along dimension {kind.axis}. "
+        f"Give it dim={kind.axis}"
+    )
+
+
+def _has_no_choice_among_rows(target: Array, shape: tuple[int, ...]) -> bool:
+    """Targets that add up to 1 down the rows show that the rows are candidates, as in ranking."""
+    if target is None or target.shape != shape or target.dtype.kind != "f":
+        return target is None and len(shape) > 1
+    totals = np.exp(target).sum(0) if target.max() < 0 else target.sum(0)
+    return not (np.allclose(totals, 1, atol=0.01) or not totals.any())
+
+
+def _warn_unless_picking(
+    message: str, source: Source, weights: Sequence[Op | None], scores: Op, visited: list[Op]
+) -> None:
     """nll_loss also serves to pick out each label's score: in an attack, or beside a logsumexp of one's own."""
-    kinds = {is_parameter(leaf) for node in visited if (leaf := getattr(node, "variable", None)) is not None}
-    if len(kinds) == 1 and sum(scores in node.parents for node in visited) == 1:
+    leaves = [leaf for node in visited if (leaf := getattr(node, "variable", None)) is not None]
+    own = [node.storages[-1].optimized for node in weights if node is not None and not node.parents]
+    trains_another = bool(own) and any(leaf._storage.optimized > max(own) for leaf in leaves)
+    is_training = any(weights) and not trains_another and len(set(map(is_parameter, leaves))) == 1
+    if is_training and sum(scores in node.parents for node in visited) == 1:
         warn_once(message, source, kind="loss input")
 
 
@@ -105,7 +130,7 @@ def _check_order(loss: str, input: Tensor, target: Tensor) -> None:
     if kind is None or not door.read(_are_yes_or_no, input):
         return
     message = f"{loss} was given zeros and ones, and as their target a model's output.{shape_advice.SWAPPED}"
-    if loss == "binary_cross_entropy" and kind.name != PROBABILITIES:
+    if loss == "binary_cross_entropy" and (kind.name != PROBABILITIES or not input.is_floating_point()):
         raise RuntimeError(message)
     warn_once(message, kind="swapped")
 
@@ -124,13 +149,25 @@ def check_logits(name: str, logits: Tensor) -> None:
         )
 
 
+def check_probs(name: str, probs: Tensor) -> None:
+    """For a distribution that is given `probs`, with its choices along the last axis."""
+    kind = kind_of(probs._node, probs._array.ndim - 1)
+    if kind and kind.axis is not None and kind.sums_along not in (None, kind.axis):
+        start = f"{name} was given {kind.name}, from {kind.function} at {describe(kind.maker.source)}"
+        warn_once(f"{start}, {_wrong_axis(kind)}.", kind="loss input")
+
+
 def note_softmax(node: Any, arrays: list[Array]) -> None:
     """Doubt a softmax over one value. Attention to one key is sound, so what it is used for decides."""
-    if node.axes and arrays[0].shape[node.axes[0]] == 1 < arrays[0].size:
+    if node.axes and arrays[0].shape[node.axes[0]] == 1:
         doubt(node, _warn_if_it_blocks_all)
 
 
 def _warn_if_it_blocks_all(softmax: Any, visited: list[Op]) -> None:
+    if math.prod(softmax.shape) == 1 and (
+        type(softmax.parents[0]).__name__ != "Linear" or not softmax.axes[0]
+    ):
+        return  # there happened to be one candidate
     reached: set[Op | None] = {visited[0]}
     for node in visited:
         if node in reached and node is not softmax:

@@ -5,19 +5,34 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tinygrad_edu.autograd.op import Op
 
 SCORES, PROBABILITIES, LOG_PROBABILITIES = "raw scores", "probabilities", "log-probabilities"
 
 # By name, since some of these ops lie in `nn`, above this package.
+_LAYERS = ("Linear", "Convolution", "TransposedConvolution", "Lstm", "Gru", "TanhRnn", "ReluRnn")
 _MAKES = {
-    **dict.fromkeys(("Linear", "MatMul", "MatVec", "Convolution", "TransposedConvolution"), SCORES),
+    **dict.fromkeys(_LAYERS, SCORES),
     **dict.fromkeys(("Softmax", "Sigmoid"), PROBABILITIES),
     **dict.fromkeys(("LogSoftmax", "LogSigmoid"), LOG_PROBABILITIES),
 }
 _TURNS = {"Log": (PROBABILITIES, LOG_PROBABILITIES), "Exp": (LOG_PROBABILITIES, PROBABILITIES)}
-_KEEP_ANY_KIND = ("Reshape", "Permute", "Slice", "Expand", "GetItem", "Cast", "Clone", "Cat", "Stack")
-_KEEP_SCORES = ("Relu", "LeakyRelu", "Tanh", "BatchNorm", "LayerNorm")
+_KEEP_ANY_KIND = ("Reshape", "Permute", "Slice", "Expand", "GetItem", "Cast", "Clone", "Cat", "Stack", "Mean")
+_KEEP_SCORES = (
+    "Relu",
+    "LeakyRelu",
+    "Elu",
+    "Gelu",
+    "Silu",
+    "Tanh",
+    "BatchNorm",
+    "LayerNorm",
+    "MaxPool",
+    "Gather",
+    "AvgPool",
+)
 _FURTHEST = 12  # nodes back
 
 
@@ -31,12 +46,19 @@ class Kind(NamedTuple):
     @property
     def function(self) -> str:
         """The maker, as a user spells it."""
-        return type(self.maker).__name__.lower().replace("logsoft", "log_soft")
+        if _name(self.maker) == "Div":  # written out by hand
+            return "sigmoid" if self.sums_along is None else "softmax"
+        return _name(self.maker).lower().replace("logsoft", "log_soft")
 
     @property
     def sums_along(self) -> int | None:
         """The maker's axis along which the probabilities add up to 1, if they do."""
-        return next(iter(getattr(self.maker, "axes", ())), None)
+        summing = self.maker.parents[1] if _name(self.maker) == "Div" else self.maker
+        return next(iter(getattr(summing, "axes", ())), None)
+
+
+def _name(node: Op | None) -> str:
+    return type(node).__name__
 
 
 def kind_of(node: Op | None, axis: int | None = None, reach: int = _FURTHEST) -> Kind | None:
@@ -44,30 +66,57 @@ def kind_of(node: Op | None, axis: int | None = None, reach: int = _FURTHEST) ->
     if node is None or not reach or not node.parents:
         return None
     name, parent = type(node).__name__, node.parents[0]
-    if (
-        name == "MatMul" or name == "MatVec"
-    ):  # a product with weights; others may be mixtures of probabilities
-        weights = node.parents[1]
-        mixes = (inner := kind_of(parent, None, reach - 1)) is not None and inner.function == "softmax"
-        return Kind(SCORES, node, axis) if weights is not None and not weights.parents and not mixes else None
     if name in _MAKES:
         return Kind(_MAKES[name], node, axis)
     if name in _KEEP_ANY_KIND:
         if any(type(other) is not type(parent) for other in node.parents):
             return None
         return kind_of(parent, _axis_before(node, axis), reach - 1)
-    if name not in (*_TURNS, *_KEEP_SCORES, "Add", "Clamp"):
+    if name in ("MatMul", "MatVec"):  # with weights. Other products may be mixtures of probabilities
+        weights = node.parents[1]
+        mixes = (inner := kind_of(parent, None, reach - 1)) is not None and inner.function == "softmax"
+        return Kind(SCORES, node, axis) if weights is not None and not weights.parents and not mixes else None
+    if name in ("Add", "Mul", "Div"):
+        return _of_arithmetic(node, axis, reach - 1)
+    if name not in (*_TURNS, *_KEEP_SCORES, "Clamp"):
         return None
     if (inner := kind_of(parent, axis if parent and parent.shape == node.shape else None, reach - 1)) is None:
         return None
     if name in _TURNS:
         return inner._replace(name=_TURNS[name][1]) if inner.name == _TURNS[name][0] else None
-    if name == "Add":
-        other = node.parents[1]
-        if inner.name == SCORES:  # a bias
-            return inner if other is not None and not other.parents else None
-        return inner if inner.name == PROBABILITIES and other is node.storages[1] is None else None  # + 1e-8
     return inner if name == "Clamp" or inner.name == SCORES else None
+
+
+def _of_arithmetic(node: Op, axis: int | None, reach: int) -> Kind | None:
+    name, (first, second) = _name(node), node.parents
+    if name == "Div" and _is_squashing(first, second):
+        return Kind(PROBABILITIES, node, axis)
+    if (
+        name == "Div" and second is None and first is not None and _name(first) == "Add"
+    ):  # a mean of two models
+        one, other = (kind_of(each, axis, reach // 2) for each in first.parents)
+        if one and other and one.name == other.name == PROBABILITIES:
+            return one
+    inner = kind_of(first, axis if first and first.shape == node.shape else None, reach)
+    if inner is None:
+        return None
+    by_a_number = second is node.storages[1] is None
+    if name != "Add":  # a temperature changes the scale of scores, and spoils probabilities
+        is_dropout = second is None and node.scope and "Dropout" in type(node.scope[0]()).__name__
+        return inner if is_dropout or (by_a_number and inner.name == SCORES) else None
+    if inner.name == SCORES and second is not None:  # a bias, or more scores
+        other = kind_of(second, None, reach // 2) if second.parents else inner
+        return inner if other is not None and other.name == SCORES else None
+    return inner if inner.name == PROBABILITIES and by_a_number else None  # + 1e-8
+
+
+def _is_squashing(above: Op | None, below: Op | None) -> bool:
+    """Whether a quotient is exp(z) / sum(exp(z)), or 1 / (1 + exp(-z))."""
+    if below is None or [_name(each) for each in below.parents if each is not None] != ["Exp"]:
+        return False
+    if _name(below) == "Sum":
+        return above is not None and _name(above) == "Exp" and len(above.shape) == len(below.shape)
+    return _name(below) == "Add" and above is None
 
 
 def _axis_before(node: Any, axis: int | None) -> int | None:
@@ -84,6 +133,10 @@ def _axis_before(node: Any, axis: int | None) -> int | None:
         return None
     if name == "Slice":
         return _kept_axes(node.index, len(parent.shape))[axis]
+    if name == "Mean" and len(node.shape) < len(parent.shape):
+        return [old for old in range(len(parent.shape)) if old not in node.axes][axis]
+    if name == "GetItem":  # a choice of rows
+        return axis if parent.shape[1:] == node.shape[1:] and np.ndim(node.index[0]) == 1 else None
     return axis if name in ("Cast", "Clone", "Cat") else None
 
 

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import functools
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tinygrad_edu.autograd.op import seams, tick
-from tinygrad_edu.autograd.support.source import describe, line_number, location, user_source
+from tinygrad_edu.autograd.op import Op, seams, tick
+from tinygrad_edu.autograd.support.source import Source, describe, user_source
 from tinygrad_edu.mistakes.activity import is_parameter, latest, step_watchers
+from tinygrad_edu.mistakes.doubts import doubt
 from tinygrad_edu.mistakes.unregistered import check_unregistered, suspects
 from tinygrad_edu.mistakes.untrained import check_replaced, strays
 from tinygrad_edu.mistakes.warning import warn_once
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
+
+Place = tuple[str, str, int]  # a file, a function in it and an offset in that
 
 _FEW = 5  # idle steps allowed while nothing at all is being trained
 _PATIENCE = 20  # and to an optimizer whose part of the model may simply not have had its turn
@@ -26,7 +30,8 @@ class StepChecks:
     ever_had_gradient = worked_here = False
     idle_steps = idle_since = steps_without_backward = grad_reads = 0
     replacement_judged = 0  # the newest leaf that check_replaced has looked at
-    early_schedule: tuple[str, int] | None = None  # the place of a scheduler's step that came before ours
+    scheduled_after = 0  # our latest step when a scheduler was made
+    early_schedule: Place | None = None  # a scheduler's step that came before ours
 
     def __init__(self) -> None:
         self.identity = self.last_step = tick()
@@ -51,6 +56,8 @@ class StepChecks:
         previous, self.last_step, leaves = self.last_step, now, latest.leaves
         recorded = now - 1 > latest.step_at and now - 1 > seams.last_event  # the last tick went to a node
         latest.step_at = now
+        if self.early_schedule and not _is_running_past(self.early_schedule):
+            self.early_schedule = None
         if stale:
             warn_once(
                 "This step uses gradients that still hold those of the previous step, because backward() "
@@ -76,14 +83,23 @@ class StepChecks:
         """Note a call of zero_grad()."""
         latest.resets, latest.reset_by = latest.resets + 1, self.identity
 
-    def before_schedule(self, is_first: bool) -> None:
+    def before_schedule(self, epoch: int, parameters: Sequence[Tensor]) -> None:
         """Look at a scheduler's step. One that came first counts only when its loop comes round again."""
-        if not self.ever_had_gradient and self.last_step == self.identity:
-            source = user_source()  # several steps before any of ours plot a schedule, or skip ahead in one
-            self.early_schedule = (location(source), source[1]) if is_first else None
+        if epoch == 0:  # it is being made
+            self.scheduled_after, self.early_schedule = self.last_step, None
+        elif self.scheduled_after == self.last_step:
+            # Several steps before any of ours plot a schedule, or skip ahead in one.
+            self.early_schedule = (self.early_schedule or _place(user_source())) if epoch == 1 else None
+            held_by = parameters[0]._storage.optimized if parameters else 0
+            if epoch == _FEW and self.identity == self.last_step < held_by < latest.update_at:
+                warn_once(
+                    "This scheduler belongs to an older optimizer, so the one that trains these parameters keeps "
+                    "its learning rate. Make the scheduler again, after the optimizer.",
+                    kind="scheduler",
+                )
         elif self.early_schedule and self.ever_had_gradient:
-            source, early, self.early_schedule = user_source(), self.early_schedule, None
-            if early == (location(source), source[1]) and not _steps_earlier(source):
+            early, self.early_schedule = self.early_schedule, None
+            if early == _place(user_source()):
                 warn_once(
                     "This scheduler.step() comes before optimizer.step(), so the schedule's first learning rate "
                     "is never used, and each later one comes early. Call it after optimizer.step().",
@@ -103,11 +119,17 @@ class StepChecks:
             self.worked_here = any(p._storage.written_by == user_source() for p in parameters)
         self.idle_steps, self.grad_reads = self.idle_steps + 1, reads
         frozen = not any(parameter.requires_grad for parameter in parameters)
-        if frozen and (self.ever_had_gradient or all(node.storages[0].optimized for node in latest.leaves)):
+        loose = [node for node in latest.leaves if not node.storages[0].optimized]
+        if frozen and not any(node.number > self.identity or not self.ever_had_gradient for node in loose):
             return
         if latest.pass_at > previous:
-            if self._has_waited_enough(parameters):
+            if self._has_waited_enough(parameters, recorded):
                 warn_once(self._why_idle(parameters), kind="no gradient")
+            elif self.idle_steps == _PATIENCE and not self.ever_had_gradient and latest.leaves:
+                doubt(
+                    latest.leaves[0],
+                    functools.partial(_warn_if_cut, self._why_idle(parameters), user_source()),
+                )
         elif (
             recorded and latest.pass_at < self.idle_since and not self.worked_here
         ):  # or else it is validation
@@ -119,14 +141,15 @@ class StepChecks:
                     kind="no backward",
                 )
 
-    def _has_waited_enough(self, parameters: Sequence[Tensor]) -> bool:
+    def _has_waited_enough(self, parameters: Sequence[Tensor], recorded: bool) -> bool:
         storages = [node.storages[0] for node in latest.leaves if node.reached]
         if self.ever_had_gradient:
             trained = max(latest.update_at, *(storage.touched_at for storage in storages), 0)
             return self.idle_steps == _FEW and trained < self.idle_since
         own_leaf_was_reached = any(p._leaf_node and p._leaf_node.reached for p in parameters)
         all_cared_for = all(storage.optimized for storage in storages)
-        return own_leaf_was_reached or not all_cared_for or self.idle_steps >= _PATIENCE
+        had_its_turn = self.idle_steps >= _PATIENCE and (recorded or latest.update_at < self.idle_since)
+        return own_leaf_was_reached or not all_cared_for or had_its_turn
 
     def _why_idle(self, parameters: Sequence[Tensor]) -> str:
         problem = (
@@ -151,14 +174,20 @@ class StepChecks:
         )
 
 
-def _steps_earlier(scheduler_step: Any) -> bool:
-    """Whether the latest update stands above the scheduler's step, and was only skipped in the first round."""
-    update = next((node.storages[0].written_by for node in latest.leaves if node.storages[0].optimized), None)
-    return (
-        update is not None
-        and update[0] is scheduler_step[0]
-        and line_number(update) < line_number(scheduler_step)
-    )
+def _warn_if_cut(message: str, source: Source, leaf: Op, visited: list[Op]) -> None:
+    """With no cut in the graph, the idle part of the model has not been run, like the head for a later task."""
+    if any(storage is not None and storage.cut for node in visited for storage in node.storages):
+        warn_once(message, source, kind="no gradient")
+
+
+def _place(source: Source) -> Place:
+    return source[0].co_filename, source[0].co_qualname, source[1]
+
+
+def _is_running_past(place: Place) -> bool:
+    """Whether the function of this place is running, and further down. If not, a first update was only skipped."""
+    running = (_place((frame.f_code, frame.f_lasti)) for frame, _ in traceback.walk_stack(None))
+    return any(other[:2] == place[:2] and other[2] > place[2] for other in running)
 
 
 def checked(step: Callable[..., Any]) -> Callable[..., Any]:

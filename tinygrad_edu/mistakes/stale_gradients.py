@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.mistakes.activity import changes
+from tinygrad_edu.mistakes.activity import changes, latest
 from tinygrad_edu.mistakes.doubts import doubt
 from tinygrad_edu.mistakes.warning import warn_once
 
@@ -40,6 +40,13 @@ def before_adding(leaf: Tensor) -> None:
 
 
 def _warn(node: Op, visited: list[Op]) -> None:
+    others = (
+        other.storages[0]
+        for other in latest.leaves
+        if (leaf := other.leaf()) is not None and leaf._grad is not None
+    )
+    if node.storages[0].optimized and any(each.optimized and not each.grad_reads for each in others):
+        return  # only some of an optimizer's weights are moved by hand, to attack them
     warn_once(
         "This backward() adds to gradients that your update has already used, because nothing reset them, so "
         "each update repeats all the earlier ones. After the update, set each .grad to None or call .grad.zero_().",

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import gc
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tinygrad_edu.autograd.op import Op
 from tinygrad_edu.autograd.support.door import is_tensor
-from tinygrad_edu.autograd.support.source import Source, line_text
+from tinygrad_edu.autograd.support.source import Source, line_text, location
 from tinygrad_edu.autograd.support.storage import Storage
 from tinygrad_edu.mistakes.activity import changes, is_parameter, latest
 from tinygrad_edu.mistakes.warning import warn_once
@@ -42,6 +43,7 @@ class Strays:
 
     found_at = 0
     leaves: Sequence[Any] = ()
+    heads: Collection[Op] = ()  # those that are applied to what an optimizer's parameters have computed
     models: Sequence[weakref.ref[Any]] = ()
 
 
@@ -62,17 +64,17 @@ def look_at_leaves(visited: list[Op]) -> None:
                 neglected.append((node, before))
             elif before is not None and is_parameter(leaf):
                 trained_since = before.at
-    _check_newcomers(bool(trained_since))
+    _check_newcomers(bool(trained_since) and bool(_newcomers) and _has_trained_layer(visited))
     if len(neglected) == len(latest.leaves):
         _check_for_step(neglected, visited)
     loose = [node for node, _ in neglected if not node.storages[0].optimized]
     if loose:
-        strays.found_at, strays.leaves = latest.pass_at, loose
+        strays.found_at, strays.leaves = latest.pass_at, list(loose)
+        strays.heads = _heads(loose, visited)
         strays.models = list({id(each[0]): each[0] for each in _scopes(visited) if each[1] is None}.values())
-    plain = [node for node in loose if not is_parameter(node.leaf())]
-    plain += [node for node in latest.leaves if node.number < trained_since and node.leaf() is None]
-    if trained_since and plain:
-        _check_attributes(plain, visited)
+    loose += [node for node in latest.leaves if node.number < trained_since and node.leaf() is None]
+    if trained_since and loose:
+        _check_attributes(loose, visited)
 
 
 def _attention(node: Op) -> int:
@@ -107,20 +109,33 @@ def _check_for_step(neglected: list[tuple[Any, Look]], visited: list[Op]) -> Non
         )
 
 
+def _has_trained_layer(visited: list[Op]) -> bool:
+    """Whether a lasting module has run. If all are new, random networks are being sampled on purpose."""
+    return any(p._node and p._node.reached > 1 for module in _modules(visited) for p in module.parameters())
+
+
+def _modules(visited: list[Op]) -> list[Any]:
+    found = {id(scope[0]): scope[0]() for scope in _scopes(visited)}
+    return [module for module in found.values() if module is not None]
+
+
 def _check_newcomers(trained: bool) -> None:
-    """A line that made layers for one pass, which were then dropped untouched, has done so again."""
+    """A line that made layers for one pass, which were then dropped untouched, has done so again.
+
+    A layer is known by its constructor's writing to its weights. A normalisation's does not, and is sound as it is.
+    """
     earlier = dict(_newcomers)
     _newcomers.clear()
+    made_layers = {node.source for node in latest.leaves if node.storages[0].written_by == node.source}
     for node in latest.leaves:
-        if node.reached <= 1 and node.storages[0].written_by == node.source:  # as a layer's constructor does
+        if node.reached <= 1 and node.source in made_layers:
             _newcomers.setdefault(node.source, []).append((node, _attention(node)))
-    for source in earlier.keys() & _newcomers.keys() if trained else ():
-        nodes = [node for node, _ in earlier[source]]
-        if all(_lived_for_one_pass(*each) for each in earlier[source]) and any(
-            len(n.shape) > 1 for n in nodes
-        ):
+    lines = set()
+    for source in [each for each in earlier if each in _newcomers] if trained else ():
+        if location(source) not in lines and all(_lived_for_one_pass(*each) for each in earlier[source]):
+            lines.add(location(source))
             warn_once(
-                "This line makes a new layer, with new random weights, for every pass, so that layer never learns. "
+                "This line makes a new layer, with new weights, for every pass, so that layer never learns. "
                 "Make it once, in __init__ and before the optimizer, and only call it here.",
                 source,
                 kind="layer in forward",
@@ -134,17 +149,21 @@ def _lived_for_one_pass(node: Any, attention: int) -> bool:
     return as_made and is_gone and _attention(node) == attention and not storage.optimized
 
 
-def _check_attributes(plain: list[Any], visited: list[Op]) -> None:
+def _check_attributes(loose: list[Any], visited: list[Op]) -> None:
     """A module keeps a tensor that asks for a gradient, or one computed from that, in place of a Parameter."""
-    modules = {id(scope[0]): scope[0]() for scope in _scopes(visited)}.values()
-    for module in filter(lambda each: each is not None and each.training, modules):
+    modules = _modules(visited)
+    registered = {p._node for module in modules for p in module._parameters.values() if p is not None}
+    suspects = set(loose) - registered
+    for module in (each for each in modules if each.training and suspects):
         for name, value in vars(module).items():
-            for tensor in filter(is_tensor, value[:100] if type(value) in (list, tuple) else [value]):
+            for tensor in filter(is_tensor, _items(value)):
                 node: Any = tensor._node
-                leaf = node.parents[0] if node is not None and len(node.parents) == 1 else node
-                # One that was made elsewhere and only stored here may be an input.
-                if leaf in plain and (
-                    node.source[0].co_name == "__init__" or f".{name}" in line_text(node.source)
+                leaf = _only_leaf(node)
+                # A Parameter in a plain list has its own warning, and what was only stored here may be an input.
+                if leaf not in suspects or is_parameter(tensor):
+                    continue
+                if node.source[0].co_name == "__init__" or (
+                    node is leaf and f".{name}" in line_text(node.source)
                 ):
                     warn_once(
                         f"{type(module).__name__}.{name} asks for a gradient but is no nn.Parameter, so "
@@ -155,28 +174,76 @@ def _check_attributes(plain: list[Any], visited: list[Op]) -> None:
                     )
 
 
+def _items(value: Any) -> Iterable[Any]:
+    if type(value) not in (list, tuple, dict):
+        return [value]
+    return islice(value.values() if type(value) is dict else value, 100)
+
+
+def _only_leaf(node: Any) -> Any:
+    """The leaf that a node was computed from with constants alone, or else None."""
+    while node is not None and node.parents:
+        node, *others = filter(None, node.parents)
+        node = None if others else node
+    return node
+
+
+def _heads(loose: list[Any], visited: list[Op]) -> set[Op]:
+    from_trained: set[Op | None] = {node for node in latest.leaves if node.storages[0].optimized}
+    heads: set[Any] = set()
+    for node in reversed(visited):
+        if not from_trained.isdisjoint(node.parents):
+            from_trained.add(node)
+            if node.scope and (layer := node.scope[0]()) is not None and layer.training:
+                heads.update(node.parents)
+    return heads.intersection(loose)
+
+
 def check_replaced(checks: Any, parameters: Sequence[Tensor]) -> None:
-    """For a working optimizer: have newer leaves taken the place of some of its parameters?"""
+    """For a working optimizer: have newer leaves taken the place of some of its parameters, or joined them?"""
     newer = [node for node in strays.leaves if node.number > checks.identity and node.leaf() is not None]
     if not newer or newer[0].number == checks.replacement_judged or strays.found_at != latest.pass_at:
         return
     checks.replacement_judged, reached = newer[0].number, set(latest.leaves)
     left_out = [p for p in parameters if p._node is not None and p._node not in reached]
     used = {p for p in parameters if p._node in reached}
-    for node in newer if left_out and used else ():
+    for node in newer if used else ():
         made_together = [other.leaf() for other in newer if other.source == node.source]
-        if _in_one_model(node.leaf(), used, left_out) or _dropped_for(left_out, made_together):
+        if left_out and (_in_one_model(node.leaf(), used, left_out) or _dropped_for(left_out, made_together)):
             return warn_once(
                 "These parameters were made after the optimizer, which still holds the ones that they replaced, "
                 "so they are never trained. Make the optimizer again, after the last change to the model.",
                 node.source,
                 kind="replaced",
             )
+        if node in strays.heads and _was_added(node, set(parameters), checks.identity):
+            return warn_once(
+                "These parameters joined the model after its optimizer was made, so they keep their first values. "
+                "Make every layer in __init__, and the optimizer after the last change to the model.",
+                node.source,
+                kind="replaced",
+            )
+
+
+def _models() -> list[set[Tensor]]:
+    return [set(model.parameters()) for reference in strays.models if (model := reference()) is not None]
+
+
+def _was_added(node: Any, held: set[Tensor], since: int) -> bool:
+    """Whether a layer, still as it was made, is in a model whose older parameters are just those of the optimizer."""
+    storage = node.storages[0]
+    if storage.written_by != node.source or storage.bypasses + storage.replacements:
+        return False  # it was given weights, as a judge or a fixed filter is
+    older = (
+        {p for p in each if p._node is None or p._node.number < since}
+        for each in _models()
+        if node.leaf() in each
+    )
+    return held in older
 
 
 def _in_one_model(new: Tensor, used: set[Tensor], left_out: list[Tensor]) -> bool:
-    members = [set(model.parameters()) for reference in strays.models if (model := reference()) is not None]
-    return any(new in each and used <= each and not each.issuperset(left_out) for each in members)
+    return any(new in each and used <= each and not each.issuperset(left_out) for each in _models())
 
 
 def _dropped_for(left_out: list[Tensor], new: list[Tensor]) -> bool:

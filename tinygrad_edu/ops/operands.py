@@ -123,7 +123,8 @@ def as_number(value: Any) -> Any:
         value = value.item()
     if not isinstance(value, int | float):
         refuse_overriding(type(value))
-        advice = door.registered.advise_on_type(value) if callable(value) or value is None else ""
+        is_known = callable(value) or value is None or isinstance(value, tuple)
+        advice = door.registered.advise_on_type(value) if is_known else ""
         raise TypeError(f"expected a Tensor or a number, not {type(value).__name__}.{advice}")
     return value
 

@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.mistakes.loss_inputs import check_loss_input
+from tinygrad_edu.mistakes.loss_targets import check_kl_target
 from tinygrad_edu.nn.functional.support.reduction import Loss, chosen_reduction, paired, reduced, weighted
 from tinygrad_edu.ops.operands import floats_only
 from tinygrad_edu.tensor import Tensor
@@ -92,6 +93,7 @@ def kl_div(
     reduction = chosen_reduction(size_average, reduce, reduction)
     check_loss_input("kl_div", input, target)
     floats_only(input, "kl_div"), floats_only(target, "kl_div")
+    check_kl_target(input, target, log_target)
     if reduction == "mean":
         warnings.warn(
             "reduction='mean' also divides by the number of classes; 'batchmean' does not.", stacklevel=2

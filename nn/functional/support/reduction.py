@@ -9,6 +9,7 @@ import numpy as np
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.mistakes.broadcasting import check_loss_shapes
+from tinygrad_edu.mistakes.shape_advice import for_regression
 from tinygrad_edu.ops.operands import floats_only, promote, tensor_only
 from tinygrad_edu.ops.views import broadcast_tensors
 from tinygrad_edu.tensor import Tensor
@@ -61,6 +62,11 @@ def paired(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """A prediction and its target, of one shape and dtype."""
     shapes = tensor_only(input)._array.shape, tensor_only(target)._array.shape
     if shapes[0] != shapes[1]:
+        if any(1 != a != b != 1 for a, b in zip(shapes[0][::-1], shapes[1][::-1], strict=False)):
+            raise RuntimeError(
+                f"The size of tensor a {list(shapes[0])} must match the size of tensor b {list(shapes[1])}: "
+                f"{name} compares each value with its target.{for_regression(input, target)}"
+            )
         input, target = broadcast_tensors(input, target)
         check_loss_shapes(*shapes)
     input, target = promote(input, target)

@@ -1,0 +1,54 @@
+"""A loss whose target holds the wrong kind of number. Only the first target at each call in the program is read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tinygrad_edu.autograd.support.source import user_source
+from tinygrad_edu.mistakes.warning import warn_once
+
+if TYPE_CHECKING:
+    from tinygrad_edu.tensor import Tensor
+
+_MOST_PLACES = 1000
+_seen: dict[tuple[int, int], Any] = {}  # each entry holds its code object, so that the id stays its own
+
+
+def _range_if_new(input: Tensor, target: Tensor) -> tuple[float, float]:
+    code, offset = user_source()
+    if (id(code), offset) in _seen or input._node is None or not target._array.size:
+        return 0, 0
+    if len(_seen) == _MOST_PLACES:
+        _seen.clear()
+    _seen[id(code), offset] = code
+    return float(target._array.min()), float(target._array.max())
+
+
+def _warn(loss: str, low: float, high: float, problem: str) -> None:
+    warn_once(f"{loss} has a target with values from {low:.3g} to {high:.3g}, but {problem}.", kind="target")
+
+
+def check_yes_or_no_target(input: Tensor, target: Tensor) -> None:
+    """For binary_cross_entropy_with_logits, when nothing can mask its terms."""
+    low, high = _range_if_new(input, target)
+    if low < -0.01 or high > 1.3:  # a GAN's noisy labels go a little past 1
+        problem = "it needs 0 for no and 1 for yes, or a probability. Others let the loss fall without end"
+        _warn("binary_cross_entropy_with_logits", low, high, problem)
+
+
+def check_class_probabilities(input: Tensor, target: Tensor) -> None:
+    """For cross_entropy. One-hot rows that are scaled by a reward may be negative, and are let be."""
+    low, high = _range_if_new(input, target)
+    if low < 0 and target._array.all():
+        problem = "a target of the scores' shape must hold probabilities. If these are scores, apply softmax"
+        _warn("cross_entropy", low, high, problem)
+
+
+def check_kl_target(input: Tensor, target: Tensor, is_log: bool) -> None:
+    """For kl_div."""
+    low, high = _range_if_new(input, target)
+    if is_log and high > 0.01:
+        _warn("kl_div", low, high, "log_target=True asks for log-probabilities. Use log_softmax for it")
+    elif not is_log and low < 0:
+        fix = "Use softmax for it, or log_softmax with log_target=True"
+        _warn("kl_div", low, high, f"it needs probabilities, and gives NaN for these. {fix}")
