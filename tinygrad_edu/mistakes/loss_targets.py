@@ -1,4 +1,4 @@
-"""A loss whose target holds the wrong kind of number. Only the first target at each call in the program is read."""
+"""A loss whose target holds the wrong kind of number. Each place in the program has one target read."""
 
 from __future__ import annotations
 
@@ -11,16 +11,22 @@ if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
 _MOST_PLACES = 1000
-_seen: dict[tuple[int, int], Any] = {}  # each entry holds its code object, so that the id stays its own
+_IN_A_LOOP = 3  # calls. One alone may be a demonstration on random numbers
+_calls: dict[tuple[int, int], list[Any]] = {}  # a count, and the code object, so that the id stays its own
 
 
-def _range_if_new(input: Tensor, target: Tensor) -> tuple[float, float]:
-    code, offset = user_source()
-    if (id(code), offset) in _seen or input._node is None or not target._array.size:
+def _range_at_call(due: int, input: Tensor, target: Tensor) -> tuple[float, float]:
+    """The target's least and greatest values if this call is the one to look at, and otherwise zeros."""
+    if input._node is None:
         return 0, 0
-    if len(_seen) == _MOST_PLACES:
-        _seen.clear()
-    _seen[id(code), offset] = code
+    code, offset = user_source()
+    if (calls := _calls.get((id(code), offset))) is None:
+        if len(_calls) == _MOST_PLACES:
+            _calls.clear()
+        calls = _calls[id(code), offset] = [0, code]
+    calls[0] += 1
+    if calls[0] != due or not target._array.size:
+        return 0, 0
     return float(target._array.min()), float(target._array.max())
 
 
@@ -30,7 +36,7 @@ def _warn(loss: str, low: float, high: float, problem: str) -> None:
 
 def check_yes_or_no_target(input: Tensor, target: Tensor) -> None:
     """For binary_cross_entropy_with_logits, when nothing can mask its terms."""
-    low, high = _range_if_new(input, target)
+    low, high = _range_at_call(_IN_A_LOOP, input, target)
     if low < -0.01 or high > 1.3:  # a GAN's noisy labels go a little past 1
         problem = "it needs 0 for no and 1 for yes, or a probability. Others let the loss fall without end"
         _warn("binary_cross_entropy_with_logits", low, high, problem)
@@ -38,7 +44,7 @@ def check_yes_or_no_target(input: Tensor, target: Tensor) -> None:
 
 def check_class_probabilities(input: Tensor, target: Tensor) -> None:
     """For cross_entropy. One-hot rows that are scaled by a reward may be negative, and are let be."""
-    low, high = _range_if_new(input, target)
+    low, high = _range_at_call(_IN_A_LOOP, input, target)
     if low < 0 and target._array.all():
         problem = "a target of the scores' shape must hold probabilities. If these are scores, apply softmax"
         _warn("cross_entropy", low, high, problem)
@@ -46,7 +52,7 @@ def check_class_probabilities(input: Tensor, target: Tensor) -> None:
 
 def check_kl_target(input: Tensor, target: Tensor, is_log: bool) -> None:
     """For kl_div."""
-    low, high = _range_if_new(input, target)
+    low, high = _range_at_call(1, input, target)
     if is_log and high > 0.01:
         _warn("kl_div", low, high, "log_target=True asks for log-probabilities. Use log_softmax for it")
     elif not is_log and low < 0:
