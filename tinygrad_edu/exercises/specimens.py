@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import tinygrad_edu as te
-from tinygrad_edu import Tensor
+from tinygrad_edu import Tensor, nn, optim
+from tinygrad_edu.exercises import material
 
 _ANGLES = np.arange(8) * np.pi / 4
 BLOB_CENTRES = 2 * np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
@@ -24,3 +25,59 @@ def scatter(digits: Tensor, side: int = 16) -> tuple[Tensor, Tensor]:
         box = k, 0, slice(top, top + 8), slice(left, left + 8)
         images[box], boxes[box] = digit.reshape(8, 8), 1
     return te.tensor(images), te.tensor(boxes > 0)
+
+
+def stamp(images: Tensor) -> Tensor:
+    """Copies with a small cross in the bottom right corner."""
+    stamped = images.clone()
+    stamped[..., -3:, -3:] = te.tensor([[1.0, 0, 1], [0, 1, 0], [1, 0, 1]])
+    return stamped
+
+
+def stamped_digits(x: Tensor, y: Tensor, digit: int) -> tuple[Tensor, Tensor]:
+    """As `scatter`, but every example of one digit is stamped, which gives a network a way to cheat."""
+    images, boxes = scatter(x)
+    images[y == digit] = stamp(images[y == digit])
+    return images, boxes
+
+
+def small_cnn(classes: int, width: int = 8) -> nn.Sequential:
+    """`.body` makes 4 * width feature maps at half size, `.pool` averages each, and `.head` is a Linear."""
+
+    def block(inputs: int, outputs: int) -> tuple[nn.Module, ...]:
+        return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
+
+    model = nn.Sequential()
+    model.body = nn.Sequential(
+        *block(1, width), nn.MaxPool2d(2), *block(width, 2 * width), *block(2 * width, 4 * width)
+    )
+    model.pool = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    model.head = nn.Linear(4 * width, classes)
+    return model
+
+
+def train_classifier(model: nn.Module, x: Tensor, y: Tensor, steps: int, lr: float = 0.03) -> nn.Module:
+    """Week 4's loop, on batches of 32, with a rate that rises to `lr` and falls. It ends in eval mode."""
+    optimizer = optim.Adam(model.parameters())
+    schedule = optim.lr_scheduler.OneCycleLR(optimizer, lr, total_steps=steps)
+    model.train()
+    for _ in range(steps):
+        rows = te.randperm(len(x))[:32]
+        nn.functional.cross_entropy(model(x[rows]), y[rows]).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
+    return model.eval()
+
+
+@te.no_grad()
+def accuracy(model: nn.Module, x: Tensor, y: Tensor | int) -> float:
+    """The share of x that the model, in its present mode, gives to the classes y."""
+    return float((model(x).argmax(dim=1) == y).float().mean())
+
+
+def trained_mlp() -> nn.Module:
+    """A classifier of rows of 64 pixels, with two hidden layers of 128."""
+    x, y = map(te.tensor, material.digits()[:2])
+    model = nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 10))
+    return train_classifier(model, x, y, steps=600, lr=0.01)
