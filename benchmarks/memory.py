@@ -81,6 +81,7 @@ CASES = [
     *(f"torch.cdist(x(200, 784), x(1000, 784), {p})" for p in (1, 2, 3, "torch.inf")),
     "torch.cdist(x(8, 300, 64), x(300, 64))",
     "F.cosine_similarity(x(1, 256), x(8000, 256))",
+    "F.cosine_similarity(x(500, 1, 256), x(1, 500, 256), dim=-1)",
     *(f"torch.linalg.{name}(x(400, 400))" for name in ("inv", "pinv", "slogdet", "qr", "svd", "eigh")),
     "torch.linalg.det(x(300, 300) / 1000)",
     "torch.linalg.solve(x(128, 128), x(1000, 128, 1))",
@@ -89,6 +90,7 @@ CASES = [
     "torch.linalg.svd(x(8000, 30), full_matrices=False)",
     "D.MultivariateNormal(x(100), scale_tril=(x(100) + 1).diag()).log_prob(x(2000, 100))",
     "D.MultivariateNormal(x(100), scale_tril=(x(100) + 1).diag()).rsample((2000,))",
+    "D.MultivariateNormal(x(2000, 100), (x(100) + 1).diag()).log_prob(x(2000, 100))",
     "D.Categorical(logits=x(100, 1000)).log_prob(i(1000, 500, 100))",
     "D.Categorical(logits=x(1000)).sample((100_000,))",
     "D.Multinomial(1000, logits=x(100, 1000)).sample()",
@@ -106,7 +108,10 @@ CASES = [
     "nn.Conv2d(3, 64, 7, 2, 3)(x(4, 3, 224, 224))",
     "nn.Conv2d(512, 512, 3, padding=1)(x(16, 512, 14, 14))",
     *(f"nn.{layer}({SOUND})" for layer in ("MaxPool1d(400, 1)", "AvgPool1d(400, 1)", "MaxPool1d(4000)")),
-    *(f"nn.{layer}({SOUND})" for layer in ("AdaptiveAvgPool1d(999)", "Upsample(64000, mode='linear')")),
+    *(
+        f"nn.{layer}({SOUND})"
+        for layer in ("AdaptiveAvgPool1d(999)", "AdaptiveMaxPool1d(9999)", "Upsample(64000, mode='linear')")
+    ),
     *(f"nn.{layer}({IMAGES})" for layer in IMAGE_LAYERS.split()),
     "F.interpolate(x(1, 3, 1500, 1500), 224, mode='bilinear', antialias=True)",
     f"F.grid_sample({IMAGES}, x(32, 56, 56, 2))",

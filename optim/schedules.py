@@ -257,23 +257,26 @@ class ReduceLROnPlateau(LRScheduler):
 
     in_cooldown = property(lambda self: self.cooldown_counter > 0)
 
-    def _improves(self, value: float) -> bool:
+    def _is_better(self, value: float, best: float) -> bool:
         margin = -self.threshold if self.mode == "min" else self.threshold
-        bar = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
+        bar = best * (1 + margin) if self.threshold_mode == "rel" else best + margin
         return value < bar if self.mode == "min" else value > bar
 
     def step(self, metrics: Any, epoch: int | None = None) -> None:  # type: ignore[override]
         """Report this epoch's validation loss or score."""
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.num_bad_epochs += 1
-        if self._improves(float(metrics)):
+        if self._is_better(float(metrics), self.best):
             self.best, self.num_bad_epochs = float(metrics), 0
         if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
-        rates = [group["lr"] for group in self.optimizer.param_groups]
         if self.num_bad_epochs > self.patience:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            floors = self.min_lrs + self.min_lrs[-1:] * (len(rates) - len(self.min_lrs))
-            lowered = [max(rate * self.factor, floor) for rate, floor in zip(rates, floors, strict=True)]
-            rates = [new if old - new > self.eps else old for old, new in zip(rates, lowered, strict=True)]
-        self._set(rates)
+            self._reduce_lr(self.last_epoch)
+        self._set(group["lr"] for group in self.optimizer.param_groups)
+
+    def _reduce_lr(self, epoch: int) -> None:
+        floors = self.min_lrs + self.min_lrs[-1:] * (len(self.optimizer.param_groups) - len(self.min_lrs))
+        for group, floor in zip(self.optimizer.param_groups, floors, strict=True):
+            if group["lr"] - (lowered := max(group["lr"] * self.factor, floor)) > self.eps:
+                group["lr"] = lowered

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
+from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.nn.functional.pooling import avg_pool1d, avg_pool2d, max_pool1d, max_pool2d
 from tinygrad_edu.ops.creation import arange
-from tinygrad_edu.ops.join import cat
-from tinygrad_edu.ops.operands import tensor_only
+from tinygrad_edu.ops.operands import floats_only, tensor_only
 from tinygrad_edu.tensor import Tensor
 
 __all__ = ["adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d"]
@@ -31,11 +33,16 @@ def _even_window(x: Tensor, counts: list[int]) -> list[int] | None:
     return [size // n for size, n in pairs] if tiles else None
 
 
-def _windows(x: Tensor, axis: int, count: int) -> list[tuple[int, Any]]:
-    """Where each window along an axis starts, and what it holds. Neighbours may share an element."""
-    size = x.shape[axis]
-    bounds = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-    return [(start, x.narrow(axis, start, end - start)) for start, end in bounds]
+def _windows(x: Tensor, axis: int, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The windows along an axis, with their elements on a new last one; where those came from; and which are real.
+
+    Neighbours may share an element, and a short window repeats its last.
+    """
+    size, numbers = x.shape[axis], np.arange(count)[:, None]
+    starts, ends = numbers * size // (count or 1), -(-(numbers + 1) * size // (count or 1))
+    places = starts + np.arange((ends - starts).max(initial=1))
+    sources = wrap(np.minimum(places, ends - 1))
+    return x.movedim(axis, -1)[..., sources], sources, wrap(places < ends)
 
 
 def _average(rank: int, x: Tensor, output_size: Any) -> Tensor:
@@ -45,9 +52,9 @@ def _average(rank: int, x: Tensor, output_size: Any) -> Tensor:
     if window := _even_window(x, counts):
         return avg_pool1d(x, window) if rank == 1 else avg_pool2d(x, window)
     for axis in range(-1, -rank - 1, -1):
-        means = [part.mean(axis, keepdim=True) for _, part in _windows(x, axis, counts[axis])]
-        x = cat([x.narrow(axis, 0, 0), *means], axis)
-    return x
+        windows, _, real = _windows(floats_only(x, "adaptive_avg_pool"), axis, counts[axis])
+        x = (windows.where(real, 0) / real.sum(-1, keepdim=True)).sum(-1).movedim(-1, axis)
+    return x.contiguous()
 
 
 def _largest(rank: int, x: Tensor, output_size: Any, return_indices: bool) -> Any:
@@ -56,10 +63,10 @@ def _largest(rank: int, x: Tensor, output_size: Any, return_indices: bool) -> An
         return (max_pool1d if rank == 1 else max_pool2d)(x, window, return_indices=return_indices)
     positions = arange(math.prod(x.shape[-rank:])).reshape(x.shape[-rank:]).expand(x.shape)
     for axis in range(-1, -rank - 1, -1):
-        found = [(start, part.max(axis, keepdim=True)) for start, part in _windows(x, axis, counts[axis])]
-        x = cat([x.narrow(axis, 0, 0), *(best.values for _, best in found)], axis)
-        winners = cat([positions.narrow(axis, 0, 0), *(start + best.indices for start, best in found)], axis)
-        positions = positions.gather(axis, winners)
+        windows, sources, _ = _windows(x, axis, counts[axis])
+        winners = sources[arange(len(sources)), windows.argmax(-1)].movedim(-1, axis)
+        x, positions = x.gather(axis, winners), positions.gather(axis, winners)
+    x, positions = x.contiguous(), positions.contiguous()
     return (x, positions) if return_indices else x
 
 

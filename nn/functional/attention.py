@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -9,9 +10,12 @@ import numpy as np
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.failures import fits_into
 from tinygrad_edu.nn.functional.dropout import dropout
+from tinygrad_edu.ops.join import cat
 from tinygrad_edu.tensor import Tensor
 
 __all__ = ["scaled_dot_product_attention"]
+
+MOST_WEIGHTS = 2**21  # of queries on keys, to compute at once
 
 
 def additive_mask(blocked: Tensor, like: Tensor) -> Tensor:
@@ -61,6 +65,13 @@ def scaled_dot_product_attention(
         raise RuntimeError("Explicit attn_mask should not be set when is_causal=True")
     if is_causal:
         attn_mask = wrap(np.tri(query.size(-2), key.size(-2), dtype=bool))
+    rows = max(MOST_WEIGHTS // max(math.prod(query.shape[:-2]) * key.size(-2), 1), 64)
+    if rows < query.size(-2) and not dropout_p:  # a long sequence, so take a few queries at a time
+        parts = query.split(rows, -2)
+        shared = attn_mask is None or attn_mask.ndim < 2 or attn_mask.size(-2) == 1
+        masks = [attn_mask] * len(parts) if shared or attn_mask is None else attn_mask.split(rows, -2)
+        attend = functools.partial(scaled_dot_product_attention, scale=scale, enable_gqa=enable_gqa)
+        return cat([attend(part, key, value, mask) for part, mask in zip(parts, masks, strict=True)], -2)
     if attn_mask is not None and not attn_mask.is_floating_point():
         attn_mask = additive_mask(~attn_mask, query)
     if enable_gqa:

@@ -77,9 +77,13 @@ class PReLU(Module):
         self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None
     ) -> None:
         super().__init__()
-        self.num_parameters = num_parameters
+        self.num_parameters, self.init = num_parameters, init
         self.weight = new_parameter(num_parameters, device=device, dtype=dtype)
-        self.weight.detach().fill_(init)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Go back to the first slope."""
+        self.weight.detach().fill_(getattr(self, "init", 0.25))  # one pickled by version 0.1 has none
 
     def forward(self, input: Tensor) -> Tensor:
         return F.prelu(input, self.weight)

@@ -39,8 +39,8 @@ def write_mnist(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for part, images in (("train", DIGITS), ("t10k", DIGITS[:3])):
         labels = np.arange(len(images), dtype=np.uint8)
-        (folder / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images)))
-        (folder / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(labels)))
+        (folder / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images), mtime=0))
+        (folder / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(labels), mtime=0))
     return [(path.name, hashlib.md5(path.read_bytes()).hexdigest()) for path in sorted(folder.iterdir())]
 
 
@@ -236,6 +236,23 @@ def test_cifar_is_downloaded_and_only_its_own_files_are_unpacked(server, tmp_pat
         (tmp_path / "new/cifar-10-batches-py/data_batch_3").write_bytes(python_2_batch()[:900])
     assert len(server.requests) == 1
     assert not (tmp_path / "outside").exists()
+
+
+def test_a_subclass_chooses_its_files(root, tmp_path):
+    class Few(datasets.CIFAR10):
+        train_list = [["data_batch_1", "any checksum"]]
+
+    class Listed(datasets.ImageFolder):
+        def make_dataset(self, directory, class_to_idx, **options):
+            return [("a.png", 7)]
+
+    class Made(datasets.MNIST):
+        def _load_data(self):
+            return ours.zeros(2, 28, 28).byte(), ours.arange(2)
+
+    assert 5 * len(Few(root)) == len(datasets.CIFAR10(root))
+    assert Listed(root).targets == [7]
+    assert len(Made(tmp_path / "nowhere")) == 2
 
 
 def test_image_folder(tmp_path):

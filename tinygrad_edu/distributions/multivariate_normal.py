@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
 from tinygrad_edu import linalg
 from tinygrad_edu.distributions import constraints
@@ -11,6 +13,7 @@ from tinygrad_edu.distributions.distribution import Distribution
 from tinygrad_edu.distributions.normal import LOG_ROOT_TWO_PI
 from tinygrad_edu.ops.views import broadcast_shapes
 from tinygrad_edu.random import randn
+from tinygrad_edu.size import Size
 from tinygrad_edu.tensor import Tensor
 
 
@@ -47,28 +50,37 @@ class MultivariateNormal(Distribution):
             raise ValueError(f"loc needs at least 1 dimension, and {name} at least 2.")
         batch_shape = broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
         self.loc = loc.expand(*batch_shape, -1)
-        setattr(self, name, matrix.expand(*batch_shape, -1, -1))
+        setattr(self, name, matrix)  # it is checked and factorised before it is repeated for the batch
         super().__init__(batch_shape, loc.shape[-1:], validate_args)
-        if scale_tril is None:  # factorised before it is repeated for the batch
-            covariance = linalg.inv(matrix) if covariance_matrix is None else matrix
-            self._factor = linalg.cholesky(covariance).expand(*batch_shape, -1, -1)
-        else:
-            self._factor = self.scale_tril
+        setattr(self, name, self._for_batch(matrix))
+        if scale_tril is None:
+            matrix = linalg.cholesky(linalg.inv(matrix) if covariance_matrix is None else matrix)
+        self._factor = matrix
+
+    def _for_batch(self, matrix: Tensor) -> Tensor:
+        return matrix.expand(*self._batch_shape, -1, -1)
+
+    def expand(self, batch_shape: Sequence[int]) -> Self:
+        larger = copy.copy(self)
+        larger._batch_shape, larger.loc = Size(batch_shape), self.loc.expand(*batch_shape, -1)
+        for name in vars(self).keys() & {"covariance_matrix", "precision_matrix", "scale_tril"}:
+            setattr(larger, name, larger._for_batch(getattr(self, name)))
+        return larger
 
     @cached_property
     def scale_tril(self) -> Tensor:
         """The lower triangle L."""
-        return self._factor
+        return self._for_batch(self._factor)
 
     @cached_property
     def covariance_matrix(self) -> Tensor:
         """L @ L.T"""
-        return self._factor @ self._factor.mT
+        return self._for_batch(self._factor @ self._factor.mT)
 
     @cached_property
     def precision_matrix(self) -> Tensor:
         """The inverse of the covariance."""
-        return linalg.inv(self.covariance_matrix)
+        return self._for_batch(linalg.inv(self._factor @ self._factor.mT))
 
     @property
     def mean(self) -> Tensor:
@@ -78,7 +90,7 @@ class MultivariateNormal(Distribution):
 
     @property
     def variance(self) -> Tensor:
-        return (self._factor**2).sum(-1)
+        return (self._factor**2).sum(-1).expand(self.loc.shape)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype)
@@ -96,4 +108,4 @@ class MultivariateNormal(Distribution):
         return ((linalg.inv(self._factor.tril()) @ columns) ** 2).sum((-2, -1))
 
     def _log_normalizer(self) -> Tensor:
-        return (self._factor.diagonal(0, -2, -1).log() + LOG_ROOT_TWO_PI).sum(-1)
+        return (self._factor.diagonal(0, -2, -1).log() + LOG_ROOT_TWO_PI).sum(-1).expand(self._batch_shape)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 from tinygrad_edu.ops.halves import widening_halves
+from tinygrad_edu.ops.more.einsum import einsum
 from tinygrad_edu.ops.operands import Dims, as_axis, promote, torch_keywords
-from tinygrad_edu.ops.views import broadcast_tensors
+from tinygrad_edu.ops.views import broadcast_shapes, broadcast_tensors
 from tinygrad_edu.tensor import Tensor
 
 __all__ = ["cosine_similarity", "normalize", "pairwise_distance"]
@@ -29,6 +32,9 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     axis = as_axis(dim, rank) - max(rank, 1)  # counted from the end, as broadcasting does
     if not min(first.ndim, second.ndim) >= -axis or first.shape[axis] != second.shape[axis]:
         first, second = broadcast_tensors(first, second)
+    if math.prod(broadcast_shapes(first.shape, second.shape)) > 4 * max(first.numel(), second.numel()):
+        # For all pairs, a product of matrices never holds each pair's terms.
+        return einsum("...i,...i->...", unit(first).movedim(axis, -1), unit(second).movedim(axis, -1))
     return (unit(first) * unit(second)).sum(dim)
 
 

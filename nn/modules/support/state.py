@@ -75,11 +75,12 @@ class HasState(HasHooks):
     ) -> LoadReport:
         """Copy saved values into the parameters and buffers, or with `assign`, put the saved tensors in their place.
 
-        If anything does not fit, nothing is changed, unless some module has its own way of loading.
+        If anything does not fit, a strict load changes nothing, unless some module has its own way of loading.
+        Without `strict`, all that fits is loaded before the error, which programs catch to keep a new last layer.
         """
         if not isinstance(state_dict, Mapping):
             raise TypeError(f"Expected state_dict to be dict-like, got {type(state_dict).__name__}.")
-        if not any(map(_loads_its_own_way, self.modules())):  # type: ignore[attr-defined]
+        if strict and not any(map(_loads_its_own_way, self.modules())):  # type: ignore[attr-defined]
             _load_tree(self, state_dict, strict, {"only_check": True})
         return _load_tree(self, state_dict, strict, {"assign_to_params_buffers": True} if assign else {})
 

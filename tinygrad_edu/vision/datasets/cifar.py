@@ -22,16 +22,14 @@ class CIFAR10(InMemoryDataset):
     url = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
     filename, tgz_md5 = "cifar-10-python.tar.gz", "c58f30108f718f92721af3b95e74349a"
     base_folder = "cifar-10-batches-py"
-    _train_files, _test_file, _meta_file = (
-        [f"data_batch_{n}" for n in range(1, 6)],
-        "test_batch",
-        "batches.meta",
-    )
-    _labels_key, _names_key = "labels", "label_names"
+    # As in torchvision, each file's name is the first of a list.
+    train_list, test_list = [[f"data_batch_{n}"] for n in range(1, 6)], [["test_batch"]]
+    meta = {"filename": "batches.meta", "key": "label_names"}
+    _labels_key = "labels"
 
     def download(self) -> None:
         folder, packed = Path(self.root, self.base_folder), Path(self.root, self.filename)
-        wanted = [*self._train_files, self._test_file, self._meta_file]
+        wanted = [*(name for name, *_ in self.train_list + self.test_list), self.meta["filename"]]
         missing = {
             f"{self.base_folder}/{name}": folder / name for name in wanted if not _is_whole(folder / name)
         }
@@ -49,12 +47,12 @@ class CIFAR10(InMemoryDataset):
     def _read(self) -> None:
         parts, self.targets = [], []
         try:
-            for name in self._train_files if self.train else [self._test_file]:
+            for name, *_ in self.train_list if self.train else self.test_list:
                 batch = _unpickle(path := os.path.join(self.root, self.base_folder, name))
                 parts.append(batch["data"].reshape(len(batch[self._labels_key]), 3, 32, 32))
                 self.targets += map(int, batch[self._labels_key])
-            meta = _unpickle(path := os.path.join(self.root, self.base_folder, self._meta_file))
-            self.classes = [_text(name) for name in meta[self._names_key]]
+            meta = _unpickle(path := os.path.join(self.root, self.base_folder, self.meta["filename"]))
+            self.classes = [_text(name) for name in meta[self.meta["key"]]]
         except OSError:
             raise
         except Exception as problem:  # a damaged pickle can raise almost anything
@@ -70,8 +68,9 @@ class CIFAR100(CIFAR10):
     url = "https://www.cs.toronto.edu/~kriz/cifar-100-python.tar.gz"
     filename, tgz_md5 = "cifar-100-python.tar.gz", "eb9058c3a382ffc7106e4002c42a8d85"
     base_folder = "cifar-100-python"
-    _train_files, _test_file, _meta_file = ["train"], "test", "meta"
-    _labels_key, _names_key = "fine_labels", "fine_label_names"
+    train_list, test_list = [["train"]], [["test"]]
+    meta = {"filename": "meta", "key": "fine_label_names"}
+    _labels_key = "fine_labels"
 
 
 class _Call:

@@ -26,25 +26,44 @@ class DatasetFolder(VisionDataset):
         allow_empty: bool = False,
     ) -> None:
         super().__init__(root, None, transform, target_transform)
-        if (extensions is None) == (is_valid_file is None):
-            raise ValueError("give either extensions or is_valid_file")
         self.loader, self.extensions = loader, extensions
         self.classes, self.class_to_idx = self.find_classes(self.root)
-        self.samples: list[tuple[str, int]] = []
-        for name, label in sorted(self.class_to_idx.items()):
-            tree = sorted(os.walk(folder := os.path.join(self.root, name), followlinks=True))
+        self.samples = self.make_dataset(
+            self.root,
+            self.class_to_idx,
+            extensions=extensions,
+            is_valid_file=is_valid_file,
+            allow_empty=allow_empty,
+        )
+        self.targets = [label for _, label in self.samples]
+
+    @staticmethod
+    def make_dataset(
+        directory: Folder,
+        class_to_idx: dict[str, int],
+        extensions: tuple[str, ...] | None = None,
+        is_valid_file: Callable[[str], bool] | None = None,
+        allow_empty: bool = False,
+    ) -> list[tuple[str, int]]:
+        """The path and the label of each file."""
+        if (extensions is None) == (is_valid_file is None):
+            raise ValueError("give either extensions or is_valid_file")
+
+        def has_extension(path: str) -> bool:
+            # macOS leaves a `._name.jpg`, which is no image, beside each file that it zips or copies.
+            return path.lower().endswith(extensions or ()) and not os.path.basename(path).startswith("._")
+
+        samples = []
+        for name, label in sorted(class_to_idx.items()):
+            tree = sorted(os.walk(folder := os.path.join(directory, name), followlinks=True))
             paths = [os.path.join(parent, file) for parent, _, files in tree for file in sorted(files)]
-            paths = list(filter(is_valid_file or self._has_extension, paths))
+            paths = list(filter(is_valid_file or has_extension, paths))
             if not paths and not allow_empty:
                 raise FileNotFoundError(
                     f"Found no valid file in {folder}. Remove it, or set allow_empty=True."
                 )
-            self.samples += [(path, label) for path in paths]
-        self.targets = [label for _, label in self.samples]
-
-    def _has_extension(self, path: str) -> bool:
-        # macOS leaves a `._name.jpg`, which is no image, beside each file that it zips or copies.
-        return path.lower().endswith(self.extensions or ()) and not os.path.basename(path).startswith("._")
+            samples += [(path, label) for path in paths]
+        return samples
 
     def find_classes(self, directory: Folder) -> tuple[list[str], dict[str, int]]:
         """The names of the class folders, and the label of each. What tools leave behind is skipped."""

@@ -69,13 +69,16 @@ class MNIST(InMemoryDataset):
         return next(filter(Path.is_file, (packed.with_suffix(""), packed)), None)
 
     def _read(self) -> None:
+        self.data, self.targets = self._load_data()
+
+    def _load_data(self) -> tuple[Any, Any]:
         images, labels = map(self._read_file, _FILES[:2] if self.train else _FILES[2:])
         if images.ndim != 3 or images.dtype != np.uint8 or labels.shape != images.shape[:1]:
             raise DatasetError(
                 f"{self.raw_folder} should hold images of bytes with one label each, but has {images.dtype} "
                 f"of shape {list(images.shape)} and labels of shape {list(labels.shape)}. Replace the files."
             )
-        self.data, self.targets = tensor(images), tensor(labels.astype(np.int64))
+        return tensor(images), tensor(labels.astype(np.int64))
 
     def _read_file(self, name: str) -> Any:
         if (path := self._find(name)) is None:

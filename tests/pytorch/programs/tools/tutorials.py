@@ -61,3 +61,27 @@ print([torch.abs(torch.tensor(value)) for value in torch.linalg.eig(turn).eigenv
 print(torch.linalg.slogdet(turn), torch.linalg.qr(turn + 1), turn.aminmax())
 print(x[1].untyped_storage().nbytes(), sys.getsizeof(torch.ones(10**5).untyped_storage()) // 1000)
 print(pickle.loads(Path(__file__).with_name("tensors.pkl").read_bytes()))
+
+net = nn.Sequential(nn.PReLU(init=0.1), nn.Linear(4, 2))
+try:
+    net.load_state_dict({"0.weight": torch.ones(1), "1.weight": torch.ones(9, 4)}, strict=False)
+except RuntimeError:
+    print(net[0].weight.item())
+net[0].reset_parameters()
+print(net[0].weight.item())
+
+q = torch.randn(2, 1100, 2, requires_grad=True)
+for options in ({"is_causal": True}, {"attn_mask": torch.rand(2, 1, 1100) < 0.5}, {"scale": 2.0}):
+    out = F.scaled_dot_product_attention(q, q, q, **options)
+    print(out[0, ::500].detach(), torch.autograd.grad(out.square().sum(), q)[0][1, ::500])
+print(F.cosine_similarity(q[0, :9, None], q[1, None, :9], dim=-1)[:2, :2].detach())
+
+
+class Announcing(torch.optim.lr_scheduler.ReduceLROnPlateau):
+    def _reduce_lr(self, epoch):
+        print("lowered in epoch", epoch)
+        super()._reduce_lr(epoch)
+
+
+schedule = Announcing(torch.optim.SGD([w], 1.0), patience=0)
+print([schedule.step(loss) or schedule.get_last_lr() for loss in (2, 3, 1)])
