@@ -171,6 +171,25 @@ def test_a_stray_among_measurements_is_an_error(read, cells):
         read(column(*cells))
 
 
+@pytest.mark.parametrize(
+    "odd", ["-.5", "7.", "NA", "1e-3", "0.1234567890123456789", "1.2.3", ".-5", "5-", "9" * 25]
+)
+@pytest.mark.parametrize("form", ["{}", "-{}.25"])
+def test_a_long_column_reads_exactly_as_float_does(read, odd, form):
+    cells = [*map(form.format, range(1001)), odd]
+    try:
+        expected = [float(cell.replace("NA", "nan")) for cell in cells]
+    except ValueError:
+        with pytest.raises(InputError, match="line 1003"):
+            read(column(*cells))
+    else:
+        np.testing.assert_array_equal(read(column(*cells))["x"], expected)
+
+
+def test_padded_numbers_may_have_a_letter(read):
+    assert read(column(*(f"{n:03}" for n in range(1, 140)), "136A"))["x"][[0, -1]].tolist() == ["001", "136A"]
+
+
 def test_an_id_may_have_a_letter(read):
     assert read(column(*WHOLE, "15A").replace("x", "Order ID"))["Order ID"][-1] == "15A"
 

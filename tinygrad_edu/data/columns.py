@@ -21,24 +21,31 @@ _MAYBE_ID = re.compile(
     r".*(?<!pa)(?<!ac)(?<!b)id|id.*|.*nr|(.* )?(no|num|number|#|key|code|serial)|index|row(no|num)?|order|seq(no)?"
     r"|s ?n|obs|observation|record|case|sample|subject|patient|participant|person|student|customer|ticket"
 )
-_GAPS = [f"{JOINER}{word}{JOINER}" for word in ("", "NA", "?", "N/A", "null")]
+_GAPS, _NAN = ("", "NA", "?", "N/A", "null"), f"{JOINER}nan{JOINER}"
 
 
 def plain_numbers(joined: str, decimal: str) -> Floats | None:
     """A whole column at once, if it has only ordinary numbers and the usual gaps. Otherwise None."""
-    if decimal == "," and "." in joined:
+    if ("." if decimal == "," else ",") in joined:
         return None
-    text = f"{JOINER}{joined.replace(decimal, '.')}{JOINER}"
-    for gap in _GAPS:
-        if gap[1] in text:
-            text = text.replace(gap, f"{JOINER}nan{JOINER}").replace(
-                gap, f"{JOINER}nan{JOINER}"
-            )  # neighbours
+    text = joined.replace(decimal, ".")
+    whole = "." not in text and not text.encode().translate(None, b"0123456789\0")
+    if whole and (values := _parsed(text, np.int64)) is not None and np.abs(values).max() < 2**53:
+        return values  # several times as quick as reading them as floats
+    if (values := _parsed(text, np.float64)) is None:
+        text = JOINER + text + JOINER
+        for gap in (JOINER + gap + JOINER for gap in _GAPS if gap in text):
+            text = text.replace(gap, _NAN).replace(gap, _NAN)  # twice, for neighbours
+        values = _parsed(text[1:-1], np.float64)
+    return None if values is None or (np.abs(values) > LARGEST).any() else values
+
+
+def _parsed(joined: str, kind: type) -> Floats | None:
     try:
-        values = np.loadtxt([text[1:-1]], delimiter=JOINER, comments=None, ndmin=1)
+        numbers: Floats = np.loadtxt([joined or JOINER], kind, delimiter=JOINER, comments=None, ndmin=1)
     except ValueError:
         return None
-    return None if (np.abs(values) > LARGEST).any() else values
+    return numbers.astype(np.float64)
 
 
 class Reading:
@@ -74,6 +81,9 @@ class Reading:
             all_repeat = stray_cells > 2 and sum(self.counts.values()) >= 3 * len(self.counts)
             if whole and strays and (all_repeat or all(map(_LEVEL.fullmatch, strays))):
                 return True
+        padded = sum(bool(re.fullmatch(r"0\d+", text)) for text in self.texts.values())  # as in 007
+        if whole and padded > 2 and strays and all(re.fullmatch(r"\d+[a-z]", text) for text in strays):
+            return True
         if len(self.units) == 2 and len("".join(self.units)) > 2:  # 12kg and 15lb are a mix-up
             strays = [self.texts[cell] for cell in self.strays if cell not in self.found]
         # A slip of the hand, or a word for "not measured", takes few forms. Codes take many.
@@ -132,6 +142,8 @@ def spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
     """For values that differ only in letter case: the commonest spelling for each of the others, and those
     of a value with several common spellings, such as AA, Aa and aa, which may well mean different things.
     """
+    if len(set(tidy(JOINER.join(counts)).casefold().split(JOINER))) == len(counts):
+        return {}, []  # as is usual, and found at once
     groups = defaultdict(list)
     for value in sorted(counts, key=counts.__getitem__, reverse=True):
         groups[tidy(value)].append(value)

@@ -120,16 +120,17 @@ class TableFile:
 
     def _words(self, name: str, ignore_case: bool) -> NDArray[Any]:
         cells = self.sheet.column(self.index[name])
-        typed = Counter(cells)
-        meaning = {cell: trim(cell) for cell in typed if cell.strip().lower() not in MISSING_TEXT}
-        counts: Counter[str] = Counter()
-        for cell, value in meaning.items():
-            counts[value] += typed[cell]
+        counts = Counter(cells)
+        if trim(together := "|".join(counts)) != together or " |" in together or "| " in together:
+            counts = Counter(cells := list(map({cell: trim(cell) for cell in counts}.__getitem__, cells)))
+        gaps = {cell: None for cell in counts if len(cell) < 5 and cell.lower() in MISSING_TEXT}
+        for gap in gaps:
+            del counts[gap]
         usual, rivals = spellings(counts)
         if rivals and not ignore_case:
             forms = ", ".join(f"{value[:40]!r} ({counts[value]:,} times)" for value in rivals[:4])
             raise self.sheet.error(
-                self.sheet.lines[[meaning.get(cell) for cell in cells].index(rivals[1])],
+                self.sheet.lines[cells.index(rivals[1])],
                 f"column {name!r} has {forms}. If these are different values, name the column in --text. "
                 "If they are one, name it in --ignore-case.",
             )
@@ -138,7 +139,7 @@ class TableFile:
             note(
                 f"In {name!r}, {len(usual):,} rare spelling(s) joined the usual: {rare[:40]!r} is {common[:40]!r}."
             )
-        return _looked_up(cells, {cell: usual.get(value, value) for cell, value in meaning.items()})
+        return _looked_up(cells, dict(zip(counts, counts, strict=True)) | usual | gaps)
 
 
 def note(message: str) -> None:
@@ -196,7 +197,7 @@ def _refuse_footer(sheet: Sheet, table: Table) -> None:
         rest, last = column[:-1], column[-1]
         if column.dtype == object:
             labelled |= bool(last and _SUMMARY.fullmatch(tidy(last)) and last not in rest)
-        elif not np.isnan(last):
+        elif all(sums[-1:]) and not np.isnan(last):  # one column that is no sum settles it
             sums.append(
                 np.count_nonzero(rest) > 3 and last != 0 and np.isclose(last, np.nansum(rest), 1e-4, 0)
             )
