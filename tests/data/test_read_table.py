@@ -242,6 +242,8 @@ def test_a_workbook_reads_as_its_csv(tmp_path):
         ("passengerid", range(0, 800, 100), []),
         ("Serial No.", range(8, 0, -1), []),
         ("shop_id", [1, 1, 1, 1, 9, 9, 9, 9], ["shop_id=1", "shop_id=9"]),
+        ("Respondent", range(1, 9), []),
+        ("Unnamed: 0.1", range(8), []),
         ("paid", range(8), ["paid"]),
         ("year", range(2000, 2008), ["year"]),
         ("index", [0.5, 1, 2, 3, 4, 5, 6, 7], ["index"]),
@@ -249,6 +251,11 @@ def test_a_workbook_reads_as_its_csv(tmp_path):
 )
 def test_an_id_is_never_a_quantity(name, values, features):
     assert TableEncoder().fit({"x": range(8), name: list(values)}).names == ["x", *features]
+
+
+def test_an_id_that_repeats_in_order_is_no_quantity():
+    numbers = [n * 2 // 3 for n in range(100)]
+    assert TableEncoder().fit({"size": numbers, "Patient No.": numbers}).names == ["size"]
 
 
 def test_headers_of_years_and_saved_row_numbers(read):

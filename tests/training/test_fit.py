@@ -217,13 +217,66 @@ class Rows:
 
 
 def run_with(
-    path, lr=0.1, kind=optim.SGD, act=nn.Tanh, loss=mse_loss, data=(X, Y), seed=0, decay=0.9, **options
+    path,
+    lr=0.1,
+    kind=optim.SGD,
+    act=nn.Tanh,
+    loss=mse_loss,
+    data=(X, Y),
+    seed=0,
+    decay=0.9,
+    schedule=None,
+    part=slice(4),
+    **options,
 ):
     te.manual_seed(seed)
     model = nn.Sequential(nn.Linear(3, 2), act(), nn.Linear(2, 1))
-    optimizer = kind(model.parameters(), lr)
-    options = {"epochs": 2, "scheduler": lr_scheduler.ExponentialLR(optimizer, decay), **options}
+    optimizer = kind(list(model.parameters())[part], lr)
+    scheduler = (
+        lr_scheduler.LambdaLR(optimizer, schedule)
+        if schedule
+        else lr_scheduler.ExponentialLR(optimizer, decay)
+    )
+    options = {"epochs": 2, "scheduler": scheduler, **options}
     return fit(model, loss, optimizer, data, checkpoint=path, progress=False, **options)
+
+
+class Repeated(nn.Module):
+    def __init__(self, function, times=1):
+        super().__init__()
+        self.function, self.times, self.calls = function, times, 0
+
+    def forward(self, x):
+        self.calls += 1
+        for _ in range(self.times):
+            x = self.function(x)
+        return x
+
+
+def from_outside(rows):
+    class Fold:
+        def __iter__(self):
+            yield tuple(part[rows] for part in tensors())
+
+    return Fold()
+
+
+def scaled(factor):
+    return Batches(*tensors(), prepare=lambda x, y: (factor * x, y))
+
+
+def falling(rate):
+    return lambda epoch: rate**epoch
+
+
+def test_a_counter_in_the_model_does_not_make_it_another(tmp_path):
+    def make():
+        model = nn.Sequential(nn.Linear(3, 1), Repeated(te.tanh))
+        return model, mse_loss, optim.SGD(model.parameters(), 0.1), (X, Y)
+
+    parts = make()
+    for epochs, given in enumerate([parts, parts, make()], 1):
+        assert fit(*given, epochs=epochs, checkpoint=tmp_path / "state", progress=False).epochs == epochs
 
 
 def weighted(factor):
@@ -246,6 +299,15 @@ def weighted(factor):
         ({}, {"loss": nn.functional.l1_loss}, "the loss"),
         ({"loss": nn.HuberLoss(delta=1.0)}, {"loss": nn.HuberLoss(delta=2.0)}, "the loss"),
         ({"loss": weighted(0.5)}, {"loss": weighted(0.25)}, "the loss"),
+        ({"loss": weighted(1)}, {"loss": weighted(10)}, "the loss"),
+        ({"loss": weighted(te.tensor(1.0))}, {"loss": weighted(te.tensor(2.0))}, "the loss"),
+        ({"loss": lambda a, b: (a - b).mean()}, {"loss": lambda a, b: (a + b).mean()}, "the loss"),
+        ({"act": lambda: Repeated(te.tanh)}, {"act": lambda: Repeated(te.relu)}, "the model"),
+        ({"act": lambda: Repeated(te.tanh)}, {"act": lambda: Repeated(te.tanh, 2)}, "the model"),
+        ({"data": from_outside([0, 1])}, {"data": from_outside([0, 2])}, "the training data"),
+        ({"data": scaled(1)}, {"data": scaled(2)}, "the training data"),
+        ({"schedule": falling(0.9)}, {"schedule": falling(0.5)}, "the scheduler's function"),
+        ({"part": slice(2)}, {"part": slice(2, 4)}, "the optimizer's parameters"),
         ({}, {"lr": 0.01}, r"the optimizer's lr \(0.1 then, 0.01 now\)"),
         ({}, {"kind": optim.Adam}, "SGD then, Adam now"),
         ({}, {"decay": 0.5}, "the scheduler's gamma"),

@@ -196,7 +196,12 @@ def test_predictions_are_in_the_users_units_from_columns_in_any_order(train, pre
     assert [float(row["prediction"]) for row in rows] == pytest.approx(expected, abs=5)
     assert rows[0]["Note"] == "'=1+1"
     model = zoo.load("run0")
-    for raw in "new.csv", {"Size": 100.5, "City": "Oslo"}, [["Oslo", 100.5]]:
+    for raw in (
+        "new.csv",
+        {"Size": 100.5, "City": "Oslo"},
+        [{"Size": 100.5, "City": "Oslo"}],
+        [["Oslo", 100.5]],
+    ):
         assert model.predict(raw)[0] == pytest.approx(float(rows[0]["prediction"]))
 
 

@@ -16,10 +16,11 @@ FEW = 20  # a column with at most this many different values may hold levels, su
 _LEVEL = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-–] ?\d+|(or|and|to) .*)|(over|under|more than|less than) \d+")
 _WITH_UNIT = re.compile(r"-?([$€£¥₹₩].*|[\d.,]+( \D+|[%°].?)?)")
 # Matched against a column's name in lower-case words. The first kind is always an id, and the second may be.
-_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|row ?names?|unnamed 0")
+_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|row ?names?|unnamed 0( \d)?")
 _MAYBE_ID = re.compile(
     r".*(?<!pa)(?<!ac)(?<!b)id|id.*|.*nr|(.* )?(no|num|number|#|key|code|serial)|index|row(no|num)?|order|seq(no)?"
     r"|s ?n|obs|observation|record|case|sample|subject|patient|participant|person|student|customer|ticket"
+    r"|respondent|user|employee|child|entry|line|item|ref|reference|instant|instance|example|i|ind|1|.*(编号|序号|番号)"
 )
 _GAPS, _NAN = ("", "NA", "?", "N/A", "null"), f"{JOINER}nan{JOINER}"
 

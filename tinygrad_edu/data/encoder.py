@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tinygrad_edu.data.cells import MISSING_TEXT, tidy, trim
 from tinygrad_edu.data.checks import Data, Floats, as_array, as_numbers, check_same_length
-from tinygrad_edu.data.columns import named_as_id, spellings
+from tinygrad_edu.data.columns import FEW, named_as_id, spellings
 from tinygrad_edu.data.features import check_size
 from tinygrad_edu.data.table import Table, find_column
 from tinygrad_edu.errors import InputError
@@ -160,8 +160,9 @@ def _is_id(name: str, values: Floats) -> bool:
     if not maybe or (values % 1).any():
         return False
     steps = np.diff(values)
-    counts_rows = (steps >= 0).all() or (steps <= 0).all() or np.ptp(values) < 2 * len(values)
-    return bool(surely or (counts_rows and len(np.unique(values)) > 0.9 * len(values)))
+    in_order, different = (steps >= 0).all() or (steps <= 0).all(), len(np.unique(values))
+    counts_rows = (in_order or np.ptp(values) < 2 * len(values)) and different > 0.9 * len(values)
+    return bool(surely or counts_rows or (in_order and different > FEW))
 
 
 def _columns(table: Data) -> Table:

@@ -14,7 +14,7 @@ from tinygrad_edu.tensor import Tensor
 from tinygrad_edu.training.divergence import check_epoch, diverged
 from tinygrad_edu.training.evaluation import Loss, evaluate
 from tinygrad_edu.training.history import History
-from tinygrad_edu.training.identity import identify
+from tinygrad_edu.training.identity import formulas, identify
 from tinygrad_edu.training.resuming import Checkpoint
 
 __all__ = ["Loop", "Loss"]
@@ -90,7 +90,9 @@ class Loop:
         identity = identify(self) if self.checkpoint else {}
         with ExitStack() as stack:
             self._saver = stack.enter_context(
-                Checkpoint(self.checkpoint, parts, identity, self.batches, self.epochs)
+                Checkpoint(
+                    self.checkpoint, parts, identity, lambda: formulas(self), self.batches, self.epochs
+                )
             )
             self._state, self.history = self._saver.progress, self._saver.progress.history
             steps = self.epochs * len(self.batches) if isinstance(self.batches, Sized) else None

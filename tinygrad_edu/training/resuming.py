@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -33,12 +33,13 @@ class Checkpoint:
         path: str | os.PathLike[str] | None,
         parts: Mapping[str, Any],
         identity: dict[str, str],
+        formulas: Callable[[], dict[str, str]],
         batches: object,
         epochs: int,
     ) -> None:
         self.path, self.identity, self.epochs = None if path is None else Path(path), identity, epochs
         self.parts = {name: part for name, part in parts.items() if part is not None}  # each has a state_dict
-        self.progress = Progress()
+        self.progress, self._formulas = Progress(), formulas
         self.seed = initial_seed() if initial_seed() < 2**32 else None  # a larger one is no one's choice
         self._generators = {"rng": default_generator}
         if isinstance(own := getattr(batches, "generator", None), tinygrad_edu.Generator):
@@ -73,7 +74,8 @@ class Checkpoint:
         state = {name: part.state_dict() for name, part in self.parts.items()}
         state["progress"] = {**vars(self.progress), "history": vars(self.progress.history)}
         state |= {name: [self._at_epoch_start.get(name), now] for name, now in self._random_state().items()}
-        tinygrad_edu.save(state | {"identity": self.identity, "seed": self.seed}, self.path)
+        state |= {"identity": self.identity, "formulas": self._formulas(), "seed": self.seed}
+        tinygrad_edu.save(state, self.path)
         self._saved_at = time.monotonic()
         if self._interrupts.waiting:
             raise self._interrupts.waiting
@@ -113,9 +115,8 @@ class Checkpoint:
     def _differences(self, state: Mapping[str, Any]) -> list[str]:
         """The first release stored no identity. Its optimizer's and scheduler's settings can still be checked."""
         history, groups = self.progress.history, state["optimizer"]["param_groups"]
-        at_stop = rates(
-            groups, state.get("scheduler", {})
-        )  # a notebook may pass the very same optimizer again
+        # A notebook may pass the very same objects again, as training left them.
+        at_stop = rates(groups, state.get("scheduler", {})) | state.get("formulas", {})
         first_groups = [group | {"lr": rate} for group in groups[:1] for rate in history.learning_rate[:1]]
         at_start = state.get("identity") or rates(first_groups + groups[len(first_groups) :], {})
         found = []

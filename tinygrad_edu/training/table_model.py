@@ -29,7 +29,7 @@ class Options:
 
 
 class TableModel:
-    """Takes a file's path, a DataFrame or a dict of columns, in any order; or rows in the order of `columns`."""
+    """Takes a file's path, a DataFrame, a dict of columns, dicts of rows, or rows in the order of `columns`."""
 
     def __init__(self, model: Any, record: Mapping[str, Any]) -> None:
         self.model, features = model, record["features"]
@@ -58,6 +58,8 @@ class TableModel:
         """The rows as the inner `model` takes them: encoded, filled in and scaled."""
         if isinstance(rows, str | os.PathLike):
             rows = self.read(rows)[1]
+        elif isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
+            rows = {name: [row.get(name) for row in rows] for name in rows[0]}
         elif not hasattr(rows, "items"):
             matrix = np.atleast_2d(
                 np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)
