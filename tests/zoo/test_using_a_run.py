@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 import json
 import shutil
@@ -12,6 +13,7 @@ from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets
 from tinygrad_edu.data.image_files import read_images
 from tinygrad_edu.errors import InputError
+from tinygrad_edu.training import baselines
 
 COLOURS = {"=red": (200, 30, 30), "grün": (30, 200, 30), "train": (30, 30, 200)}
 
@@ -69,6 +71,21 @@ def test_a_folder_of_pictures_in_colour_and_mixed_sizes(pillow, command, model):
     assert all(row["prediction"].lstrip("'") == Path(row["file"]).parent.name for row in rows)
     assert rows[0]["prediction"] == "'=red"
     assert zoo.load("run").predict(np.full((8, 8, 3), COLOURS["grün"])).tolist() == ["grün"]
+    opened = [pillow.new("RGB", (50, 20), COLOURS["grün"]), pillow.open("moved/train/0.png")]
+    assert zoo.load("run").predict(opened).tolist() == ["grün", "train"]
+    assert zoo.load("run").predict(opened[0]).tolist() == ["grün"]
+    rows = rows_of(command("predict", "run", "moved/train/0.png", "moved/grün/1.JPG"))
+    assert [row["prediction"] for row in rows] == ["train", "grün"]
+
+
+@pytest.mark.parametrize("count", [20, 200])  # fewer images than pixels, and more
+def test_the_pca_baseline_is_scikit_learns(count):
+    decomposition = pytest.importorskip("sklearn.decomposition")
+    data = dataclasses.replace(digits := datasets.images(), x_train=digits.x_train[:count])
+    training, test = (x.reshape(-1, 64) / 16 for x in (data.x_train, data.x_test))
+    pca = decomposition.PCA(5, svd_solver="full").fit(training)
+    error = np.square(pca.inverse_transform(pca.transform(test)) - test).mean()
+    assert baselines.pca_mse(data, 5) == pytest.approx(error)
 
 
 def test_folders_called_train_and_val_are_the_two_parts(pillow):

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,11 @@ def _leads_down(entry: Path) -> bool:
     return entry.is_dir() and not (entry.is_symlink() and entry.resolve() in map(Path.resolve, entry.parents))
 
 
-def read_images(files: Sequence[str | os.PathLike[str]], shape: Sequence[int]) -> Array:
-    """Bytes of shape (N, *shape), for a `shape` of (1 or 3, height, width). Each picture is stretched to fit."""
+def read_images(files: Sequence[Any], shape: Sequence[int]) -> Array:
+    """Bytes of shape (N, *shape), for a `shape` of (1 or 3, height, width). Each picture is stretched to fit.
+
+    A picture is a file, or an image that Pillow has opened.
+    """
     if len(files) * np.prod(shape) > MAX_BYTES:
         raise InputError(
             f"{len(files):,} images of {shape[1]}x{shape[2]} pixels pass the limit of {MAX_BYTES >> 30} GiB. "
@@ -45,21 +49,28 @@ def read_images(files: Sequence[str | os.PathLike[str]], shape: Sequence[int]) -
         )
     pixels = np.empty((len(files), *shape), np.uint8)
     for row, file in enumerate(progress_bar(files, unit="image", delay=1)):
-        pixels[row] = _read(file, *shape)
+        pixels[row] = _fitted(file if hasattr(file, "getexif") else _opened(file, max(shape[1:])), *shape)
     return pixels
 
 
-def _read(file: str | os.PathLike[str], colors: int, height: int, width: int) -> Array:
+def _opened(file: str | os.PathLike[str], side: int) -> Any:
     pillow, operations = require("PIL.Image", "pillow"), require("PIL.ImageOps", "pillow")
     with open(file, "rb") as raw:
         try:
             picture = pillow.open(raw)
-            picture.draft(None, (4 * max(height, width),) * 2)  # a large JPEG need not be decoded in full
+            picture.draft(None, (4 * side, 4 * side))  # a large JPEG need not be decoded in full
             picture = operations.exif_transpose(picture)
         except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
             raise InputError(f"{file} is damaged, too large or not an image. Replace or remove it.") from None
+    picture.filename = os.fspath(file)
+    return picture
+
+
+def _fitted(picture: Any, colors: int, height: int, width: int) -> Array:
+    pillow = require("PIL.Image", "pillow")
     if picture.mode == "F":
-        raise InputError(f"{file} holds floats, whose range is unknown. Save it with 8 or 16 bits a pixel.")
+        name = getattr(picture, "filename", "A picture")
+        raise InputError(f"{name} holds floats, whose range is unknown. Save it with 8 or 16 bits a pixel.")
     if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip and not scale
         picture = pillow.fromarray((np.asarray(picture) / 257).round().clip(0, 255).astype(np.uint8))
     on_white = pillow.alpha_composite(pillow.new("RGBA", picture.size, "white"), picture.convert("RGBA"))

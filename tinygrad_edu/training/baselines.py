@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -44,9 +45,13 @@ def pca_mse(data: Images, components: int) -> float:
     pixels = math.prod(data.shape)
     mean = data.x_train.reshape(-1, pixels).mean(0) / data.brightest
 
-    def covariance(images: Array) -> Array:
+    def centred(images: Array) -> Iterator[Array]:
         pieces = np.array_split(images.reshape(-1, pixels), len(images) // 1000 + 1)  # to spare memory
-        return sum(x.T @ x for x in (data.scaled(piece) - mean for piece in pieces)) / len(images)
+        return (data.scaled(piece) - mean for piece in pieces)
 
-    dropped = np.linalg.eigh(covariance(data.x_train))[1][:, :-components]  # smallest variance first
-    return float(np.trace(dropped.T @ covariance(data.x_test) @ dropped)) / pixels
+    if len(data.x_train) < pixels:  # the covariance matrix would be larger than the images
+        kept = np.linalg.svd(np.vstack(list(centred(data.x_train))), full_matrices=False)[2][:components].T
+    else:
+        kept = np.linalg.eigh(sum(x.T @ x for x in centred(data.x_train)))[1][:, -components:]
+    errors = (np.square(x - x @ kept @ kept.T).sum() for x in centred(data.x_test))
+    return float(sum(errors)) / len(data.x_test) / pixels

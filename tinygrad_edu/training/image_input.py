@@ -52,11 +52,12 @@ class ImageFormat:
             return ImageFormat((1, 28, 28), 255)
 
     def prepare(self, images: Any) -> Tensor:
-        """A batch with pixels from 0 to 1, from a file, a folder, a list of files, or an array of raw pixels."""
+        """A batch with pixels from 0 to 1, from a folder, files, Pillow's images, or an array of raw pixels."""
         if isinstance(images, str | os.PathLike):
             return self.read(images)[1]
-        if isinstance(images, list | tuple) and images and isinstance(images[0], str | os.PathLike):
-            return self._from_files(list(images))
+        pictures = list(images) if isinstance(images, list | tuple) else [images]
+        if pictures and all(isinstance(each, str | os.PathLike) or hasattr(each, "getexif") for each in pictures):
+            return self._from_files(pictures)
         pixels = images.detach().numpy() if is_tensor(images) else np.asarray(images)
         colors, *size = self.shape
         if colors == 3 and pixels.shape[-3:] == (*size, 3) != self.shape:
@@ -65,7 +66,7 @@ class ImageFormat:
         if not pixels.size or (pixels.shape not in forms and pixels.shape[1:] not in forms):
             raise InputError(
                 f"The model takes images of shape {self.shape}, or a batch of them, not {pixels.shape}. "
-                "Give it the picture's file, and it will resize it."
+                "Give it the picture's file, or a Pillow image, and it will resize it."
             )
         if not 0 <= pixels.min() <= pixels.max() <= self.brightest:
             raise InputError(f"The model takes pixels from 0 to {self.brightest}, or floats from 0 to 1.")

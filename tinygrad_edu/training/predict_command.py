@@ -17,8 +17,9 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from tinygrad_edu.errors import Parser
+from tinygrad_edu.errors import InputError, Parser
 from tinygrad_edu.random import manual_seed
 from tinygrad_edu.training.catalog import file_of_run, load
 from tinygrad_edu.training.display import as_csv, printable
@@ -43,7 +44,7 @@ def main(argv: Sequence[str]) -> int:
     )
     parser.add_argument("run", type=Path, metavar="RUN", help="a folder that `train` wrote")
     parser.add_argument(
-        "input", nargs="?", metavar="INPUT", help="a table, an image, a folder of images, or a prompt"
+        "inputs", nargs="*", metavar="INPUT", help="tables, images, folders of images, or one prompt"
     )
     add_options(parser, Common)
     if not argv or argv[0].startswith("-"):
@@ -57,6 +58,18 @@ def main(argv: Sequence[str]) -> int:
 
     model = load(given["run"])
     manual_seed(seed)
-    result = file.predict(model, given["input"], options)
+    result = _together([file.predict(model, each, options) for each in given["inputs"] or [None]])
     print(printable(result if isinstance(result, str) else as_csv(result)).removesuffix("\n"))
     return 0
+
+
+def _together(results: list[Any]) -> Any:
+    """The rows of several inputs, such as those of `*.png`, under one header."""
+    first, *rest = results
+    if not rest:
+        return first
+    if isinstance(first, str):
+        raise InputError("This model takes one INPUT. Put quotes round a prompt that has spaces.")
+    if any(result.keys() != first.keys() for result in rest):
+        raise InputError("These inputs have different columns. Give them one at a time.")
+    return {name: [cell for result in results for cell in result[name]] for name in first}
