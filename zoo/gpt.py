@@ -146,20 +146,26 @@ class Settings(language.TextSettings):
     heads: int = option(4, "heads of attention in each block", at_least=1)
     layers: int = option(3, "blocks", at_least=1, at_most=96)
     epochs: int | None = option(
-        None,
-        "passes (default: enough for 3 million characters, or 2 million of lines; at most 30)",
-        at_least=1,
+        None, "passes (default: enough for 3 million characters, at most 30)", at_least=1
     )
-    lr: float = option(0.007, "the peak learning rate", above=0)
-    weight_decay: float = option(0.2, "AdamW's pull of the weights towards 0", at_least=0)
+    batch_size: int | None = option(None, "rows in each step (default: 128 lines, or 16 of text)", at_least=1)
+    lr: float | None = option(None, "the peak learning rate (default: 0.007; for lines 0.003)", above=0)
+    weight_decay: float | None = option(
+        None, "AdamW's pull of the weights towards 0 (default: 0.2; for lines 0.3)", at_least=0
+    )
+
+
+TEXT, LINES = {"lr": 0.007, "weight_decay": 0.2}, {"lr": 0.003, "weight_decay": 0.3}
 
 
 def train(settings: Settings, run: Run) -> dict[str, float]:
     """Train the transformer, print a sample, draw its attention, and return its loss on held-out text."""
-    task = settings.read(run)
+    task = settings.read(run, usual_lines=128)
     task.cut_at_random()
-    epochs = min(max(round((2e6 if task.by_line else 3e6) / characters(task.training)), 1), 30)
-    recipe = with_defaults(settings, epochs=epochs, batch_size=task.batch_size)
+    epochs = min(max(round(3e6 / characters(task.training)), 1), 30)
+    recipe = with_defaults(
+        settings, epochs=epochs, batch_size=task.batch_size, **(LINES if task.by_line else TEXT)
+    )
     model = _build(task.alphabet, recipe)
     run.note(settings=recipe)
     run.keep(model)

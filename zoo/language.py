@@ -110,9 +110,9 @@ class TextSettings(Options):
     context: int = option(64, "the most characters in a row of a batch", at_least=1)
     batch_size: int | None = option(None, "rows in each step (default: 64 lines, or 16 of text)", at_least=1)
 
-    def read(self, run: Run) -> TextTask:
+    def read(self, run: Run, usual_lines: int = 64) -> TextTask:
         """The text in batches, with what a later `predict` must know of it entered in the run's record."""
-        task = TextTask(read_text(self.data), self.context, self.batch_size, self.split)
+        task = TextTask(read_text(self.data), self.context, self.batch_size, self.split, usual_lines)
         LanguageModel(task.alphabet).encode(self.prompt)  # better refused now than after training
         run.note(alphabet=task.alphabet, held_out="lines" if task.by_line else "text")
         run.uses(task.text)

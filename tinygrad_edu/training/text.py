@@ -46,7 +46,14 @@ class TextTask:
     for validation. Neither split depends on the seed.
     """
 
-    def __init__(self, text: str, context: int, batch_size: int | None = None, split: str = "auto") -> None:
+    def __init__(
+        self,
+        text: str,
+        context: int,
+        batch_size: int | None = None,
+        split: str = "auto",
+        usual_lines: int = 64,
+    ) -> None:
         lines = [line for line in map(str.rstrip, text.split("\n")) if line]
         short = sum(map(len, lines)) <= SHORT_LINE * len(lines)
         nested = sum(line[0].isspace() for line in lines) > len(lines) / 10  # as code is, and no list
@@ -64,7 +71,7 @@ class TextTask:
             parts = [["\n" + text[:first]], [text[first - 1 : second]], [text[second - 1 :]]]
         self.text = "\n".join(lines) if self.by_line else text
         self.alphabet = "".join(sorted({"\n", *self.text}))
-        self.batch_size = batch_size = batch_size or (64 if self.by_line else 16)
+        self.batch_size = batch_size = batch_size or (usual_lines if self.by_line else 16)
         training, validation, test = (self._rows(part, context) for part in parts)
         self.training = Batches(training, batch_size=batch_size, shuffle=True, prepare=_shifted)
         self.validation = Batches(validation, batch_size=batch_size, prepare=_shifted)
