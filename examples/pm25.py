@@ -92,7 +92,7 @@ def descend(X: Floats, y: Floats, pace: float, l2: float, run: Run | None = None
     if run:
         run.keep(model)
     optimizer = optim.Momentum(model.parameters(), lr=pace * safe_rate(X, 2, l2), momentum=0.97)
-    return model.fit(X, y, optimizer, epochs=EPOCHS)
+    return model.fit(X, y, optimizer, epochs=EPOCHS, capture=True)
 
 
 def validation_rmse(X: Floats, y: Floats, X_later: Floats, y_later: Floats, pace: float, l2: float) -> float:

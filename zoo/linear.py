@@ -48,21 +48,34 @@ class LinearRegression(Regression):
         return F.mse_loss(self(x), y) + self.l2 / rows * self.linear.weight.square().sum()
 
     def fit(
-        self, X: Data, y: Data, optimizer: optim.Optimizer, epochs: int | None = None, **options: Any
+        self,
+        X: Data,
+        y: Data,
+        optimizer: optim.Optimizer,
+        epochs: int | None = None,
+        *,
+        capture: bool = False,
+        **options: Any,
     ) -> Self:
         """Descend for `epochs` passes over the data or, without them, until the gradient vanishes.
 
-        The options are `batch_size`, `progress` and `checkpoint`, as for `training.fit`.
+        `capture` gives the same numbers sooner. The other options are `training.fit`'s `batch_size`, `progress`
+        and `checkpoint`.
         """
         X, y = as_matrix(X, columns=self.in_features), as_vector(y)
         flat = 1e-8 * y.std() + 1e-12 * abs(y.mean())  # the gradient is in the target's units
+
+        def step(x: Tensor, target: Tensor) -> Tensor:
+            optimizer.zero_grad()
+            loss = self.loss(x, target, len(X))
+            loss.backward()
+            optimizer.step()
+            return loss
+
+        step = tinygrad_edu.capture(step) if capture else step
         with Descent(self, optimizer, X, y, epochs, **{"tolerance": flat, **options}) as descent:
             for x, target in descent:
-                optimizer.zero_grad()
-                loss = self.loss(x, target, len(X))
-                descent.add(loss)
-                loss.backward()
-                optimizer.step()
+                descent.add(step(x, target))
         return self._measure_noise(X, y)
 
     def fit_closed_form(self, X: Data, y: Data) -> Self:

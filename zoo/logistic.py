@@ -58,21 +58,33 @@ class LogisticRegression(Regression):
         return self.cross_entropy(self(x), y) + self.l2 / 2 / rows * self.linear.weight.square().sum()
 
     def fit(
-        self, X: Data, y: Data, optimizer: optim.Optimizer, epochs: int | None = None, **options: Any
+        self,
+        X: Data,
+        y: Data,
+        optimizer: optim.Optimizer,
+        epochs: int | None = None,
+        *,
+        capture: bool = False,
+        **options: Any,
     ) -> Self:
         """Descend for `epochs` passes over the data or, without them, until the gradient vanishes.
 
-        Labels may be numbers or text. The options are `batch_size`, `progress` and `checkpoint`, as for
-        `training.fit`.
+        Labels may be numbers or text. `capture` gives the same numbers sooner. The other options are
+        `training.fit`'s `batch_size`, `progress` and `checkpoint`.
         """
         X, y = as_matrix(X, columns=self.in_features), self._targets(y)
+
+        def step(x: Tensor, target: Tensor) -> Tensor:
+            optimizer.zero_grad()
+            loss = self.loss(x, target, len(X))
+            loss.backward()
+            optimizer.step()
+            return loss
+
+        step = tinygrad_edu.capture(step) if capture else step
         with Descent(self, optimizer, X, y, epochs, **{"tolerance": 1e-6, **options}) as descent:
             for x, target in descent:
-                optimizer.zero_grad()
-                loss = self.loss(x, target, len(X))
-                descent.add(loss)
-                loss.backward()
-                optimizer.step()
+                descent.add(step(x, target))
         return self
 
     def predict_proba(self, X: Data) -> Floats:

@@ -42,6 +42,17 @@ X = np.random.default_rng(0).normal(size=(100, 2))
 Y = X @ [2, -3] + 7
 
 
+@pytest.mark.parametrize("kind", [LinearRegression, LogisticRegression])
+@pytest.mark.filterwarnings("error")  # a step that is not replayed warns
+def test_a_captured_fit_gives_the_same_weights(kind):
+    rows, weights = np.random.default_rng(0).normal(size=(30, 2)), []
+    for capture in False, True:
+        model = kind(2)
+        model.fit(rows, 1.0 * (rows[:, 0] > 0), optim.Adam(model.parameters(), 0.1), 250, capture=capture)
+        weights.append(model.coef_.tolist())
+    assert weights[0] == weights[1]
+
+
 def test_linear_steps_are_the_hand_calculation():
     x, w, b = X * [1, 7] + 3, np.zeros(2), 0
     for _ in range(3):

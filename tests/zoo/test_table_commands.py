@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import tinygrad_edu
-from tinygrad_edu import optim, zoo
+from tinygrad_edu import zoo
 from tinygrad_edu.__main__ import main
 from tinygrad_edu.data import datasets, split_indices
-from tinygrad_edu.training import recipe
+from tinygrad_edu.training import Loop, recipe
 from tinygrad_edu.zoo import kmeans
 
 
@@ -126,14 +126,14 @@ def test_bad_input_gives_one_line(train, capsys, command, text, message):
     "command", ["linear --optimizer adam", "logistic --optimizer adam --batch-size 100 --epochs 20"]
 )
 def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch, command):
-    whole, step, steps = train(command), optim.Adam.step, iter(range(10**6))
+    whole, add, steps = train(command), Loop.add, iter(range(10**6))
 
-    def interrupted(self):
-        step(self)
+    def interrupted(self, loss):
+        add(self, loss)
         if next(steps) == 62:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(optim.Adam, "step", interrupted)
+    monkeypatch.setattr(Loop, "add", interrupted)
     train(command, status=130)
     assert main(["train", "--resume", "run1", "--no-plots"]) == 0
     assert json.loads((tmp_path / "run1/run.json").read_bytes())["metrics"] == whole["metrics"]

@@ -192,7 +192,7 @@ def _refuse_footer(sheet: Sheet, table: Table) -> None:
     """A row of totals would pass for one huge example."""
     if len(sheet.lines) < 5:
         return
-    labelled, sums = False, []
+    labelled, sums = False, list[Any]()
     for column in table.values():
         rest, last = column[:-1], column[-1]
         if column.dtype == object:

@@ -142,13 +142,13 @@ class Descent(Loop):
     def __enter__(self) -> Self:
         self.before = copy.deepcopy(self.model.linear.state_dict())
         super().__enter__()
-        self.model.history = self.history
         if self.to_the_minimum:
             self._bar.total = None
         return self
 
     def __exit__(self, kind: object = None, error: object = None, *rest: object) -> None:
         super().__exit__(kind, error, *rest)
+        self.model.history = self.history  # not sooner: a captured step watches all that the model holds
         self.model.fitted |= error is None
         if isinstance(error, DivergenceError):
             self.model.linear.load_state_dict(self.before)

@@ -20,7 +20,7 @@ from tinygrad_edu.autograd.support.door import is_tensor
 from tinygrad_edu.training.batches import Batches
 from tinygrad_edu.utils.data import DataLoader
 
-_DATA = str | int | float | None | os.PathLike | np.generic | np.ndarray
+_DATA = str, int, float, type(None), os.PathLike, np.generic, np.ndarray
 _COMPARISONS = "COMPARE_OP", "CONTAINS_OP", "IS_OP"
 _CONSTANTS, _PLAIN = ("LOAD_CONST", "LOAD_SMALL_INT"), (int, float, bool, str)
 

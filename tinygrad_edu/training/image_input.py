@@ -56,7 +56,9 @@ class ImageFormat:
         if isinstance(images, str | os.PathLike):
             return self.read(images)[1]
         pictures = list(images) if isinstance(images, list | tuple) else [images]
-        if pictures and all(isinstance(each, str | os.PathLike) or hasattr(each, "getexif") for each in pictures):
+        if pictures and all(
+            isinstance(each, str | os.PathLike) or hasattr(each, "getexif") for each in pictures
+        ):
             return self._from_files(pictures)
         pixels = images.detach().numpy() if is_tensor(images) else np.asarray(images)
         colors, *size = self.shape

@@ -95,7 +95,7 @@ def descend(
     run.keep(model)
     run.note(solver=settings.optimizer)
     try:
-        model.fit(X, y, optimizer, settings.epochs, **options)
+        model.fit(X, y, optimizer, settings.epochs, capture=True, **options)
     except ConvergenceError:
         run.note(solver=otherwise)
         note(
