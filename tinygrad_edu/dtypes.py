@@ -54,6 +54,8 @@ uint8, int8, int16, int32, int64 = map(dtype, ("uint8", "int8", "int16", "int32"
 uint16 = dtype("uint16")  # for the pixels of 16-bit images
 float16, float32, float64 = map(dtype, ("float16", "float32", "float64"))
 _default_float = float32
+# What serves where PyTorch insists on int64. In a browser, np.array([1, 2]) has only 32 bits.
+LONGS = (np.dtype(np.int64), np.dtype(int))
 
 
 def from_numpy_dtype(numpy_dtype: np.dtype[Any]) -> dtype:

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from tinygrad_edu import kernels
+from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.patchwork import zeros_except
@@ -126,7 +126,7 @@ def padding_row(padding_idx: int | None, count: int) -> int | None:
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """For each label, a row of zeros with a 1 at that label."""
     labels = tensor_only(tensor)._array
-    if labels.dtype != np.int64:
+    if labels.dtype not in dtypes.LONGS:
         raise RuntimeError(
             f"one_hot is only applicable to int64 labels, but got {tensor.dtype}. Use .long()."
         )

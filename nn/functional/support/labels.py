@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad_edu import kernels
+from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.mistakes.shape_advice import for_labels
@@ -89,7 +89,7 @@ def labelled(
     """Apply such a loss to scores and labels of any of the shapes that PyTorch takes."""
     scores, labels = _as_rows(floats_only(input, "the loss", NotImplementedError), tensor_only(target))
     if labels._array.dtype != np.int64:
-        if labels._array.dtype != np.uint8:
+        if labels._array.dtype not in (np.uint8, *dtypes.LONGS):
             raise RuntimeError(
                 f"expected scalar type Long but found {target.dtype}.{for_labels(input, target)}"
             )

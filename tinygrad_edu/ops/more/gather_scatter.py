@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tinygrad_edu import kernels
+from tinygrad_edu import dtypes, kernels
 from tinygrad_edu.autograd.op import Array
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.door import is_tensor
@@ -180,7 +180,7 @@ def _listed(positions: Array, size: int) -> Array:
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
     """A copy with `value` at the listed positions along `dim`."""
     fill = value.to(input.dtype) if is_tensor(value) else storable(value, input.dtype)
-    if tensor_only(index).ndim > 1 or index._array.dtype != np.int64:
+    if tensor_only(index).ndim > 1 or index._array.dtype not in dtypes.LONGS:
         raise (RuntimeError if index.ndim > 1 else IndexError)(
             "index_fill(): index must be a vector of int64"
         )
