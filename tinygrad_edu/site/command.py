@@ -75,6 +75,7 @@ def build(folder: Path, added: Path | None = None, weeks: Sequence[int] = ()) ->
         print("Building the course...", flush=True)
         notebooks.write_jupyterlite(course, site / "course")
         (site / ".nojekyll").touch()  # or GitHub Pages leaves out each name that starts with _
+        (site / "course" / ".gitignore").write_bytes(b"!*\n")  # many repositories ignore any build/
         size = sum(path.stat().st_size for path in site.rglob("*"))
         replace_site(site, folder)
     print(f"Wrote {size / 1e6:.0f} MB to {folder}")

@@ -31,6 +31,7 @@ _PACKAGES = {  # the extra `site`, by the name of each one's module
 }
 _SETTINGS = {
     "appName": "tinygrad_edu",
+    "exposeAppInBrowser": True,  # for course.js
     "litePluginSettings": {
         "@jupyterlite/pyodide-kernel-extension:kernel": {
             "pyodideUrl": "./../python/start.mjs",
@@ -39,9 +40,8 @@ _SETTINGS = {
         }
     },
     "settingsOverrides": {
-        "@jupyterlab/docmanager-extension:plugin": {
-            "autosaveInterval": 2
-        },  # seconds; nobody saves before a reload
+        "@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2},  # nobody saves before a reload
+        "@jupyterlab/filebrowser-extension:browser": {"showLastModifiedColumn": False},  # names need the room
     },
 }
 
@@ -75,7 +75,8 @@ def write_contents(folder: Path, added: Path | None, weeks: Sequence[int] = ()) 
 
 def _write_start_page(folder: Path) -> None:
     names = sorted(path.name for path in folder.glob("*.ipynb"))
-    titles = [re.sub(r"[\W_]+", " ", re.sub(r"^week0?(\d+)", r"Week \1", name[:-6])) for name in names]
+    titles = [re.sub(r"[\W_]+", "\N{NO-BREAK SPACE}", name.removesuffix(".ipynb")) for name in names]
+    titles = [re.sub(r"^week0?(\d+)\b", "Week\N{NO-BREAK SPACE}\\1:", title) for title in titles]
     links = " · ".join(f"[{title}]({quote(name)})" for title, name in zip(titles, names, strict=True))
     first = min((week for path in folder.glob("week*.py") if (week := week_of(path.name))), default=None)
     text = (WEB / "start.md").read_text(encoding="utf-8").replace("@WEEK@", str(first))
@@ -93,3 +94,7 @@ def write_jupyterlite(contents: Path, output: Path) -> None:
     options = ["--apps=lab", "--no-sourcemaps", "--no-unused-shared-packages"]
     command = [sys.executable, "-m", "jupyterlite_core", "build", *options]
     run_tool([*command, f"--contents={contents}", f"--output-dir={output}"], settings, "build JupyterLite")
+    shutil.copy(WEB / "course.js", output)
+    page = output / "lab" / "index.html"
+    script = '<script type="module" src="../course.js"></script>'
+    page.write_text(page.read_text(encoding="utf-8").replace("</head>", f"{script}</head>"), encoding="utf-8")

@@ -24,10 +24,8 @@ class OnDemand:
     """The last finder on `sys.meta_path`, so it hears only of what is not installed."""
 
     def __init__(self, packages: Mapping[str, Any], download: Callable[[str], bytes]) -> None:
-        self.packages, self.download = (
-            packages,
-            download,
-        )  # the entries of the lock file, and how to read a URL
+        self.packages = packages  # the entries of the lock file
+        self.download = download
         self.folder = sysconfig.get_path("purelib")
         self.installed: set[str] = set()
         self.failures: dict[str, str] = {}

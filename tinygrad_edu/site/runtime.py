@@ -20,9 +20,7 @@ from tinygrad_edu.errors import InputError
 from tinygrad_edu.site.on_demand import ON_DEMAND
 
 WEB = Path(__file__).with_name("web")  # its package.json pins what comes from npm
-DISTRIBUTION = (
-    "https://cdn.jsdelivr.net/pyodide/v{version}/full/"  # Pyodide's own, for all that the site lacks
-)
+DISTRIBUTION = "https://cdn.jsdelivr.net/pyodide/v{version}/full/"  # Pyodide's own, for what the site lacks
 LOCK = "pyodide-lock.json"
 OURS = "tinygrad-edu"
 FOR_NOTEBOOKS = ["comm", "ipython", "jedi", "micropip"]
@@ -143,13 +141,10 @@ def _add_wheel(name: str, files: Iterable[tuple[str, bytes]], folder: Path, pack
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path, data in dict(files).items():
-            archive.writestr(
-                zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED
-            )  # undated, so that builds agree
+            undated = zipfile.ZipInfo(path)  # so that two builds agree
+            archive.writestr(undated, data, zipfile.ZIP_DEFLATED)
     digest = hashlib.sha256(content.getvalue()).hexdigest()
     project, version, tags = name.split("-", 2)
-    name = (
-        f"{project}-{version}-0{digest[:8]}-{tags}"  # no browser takes an older site's wheel from its cache
-    )
+    name = f"{project}-{version}-0{digest[:8]}-{tags}"  # so that no cache gives an older site's wheel
     (folder / name).write_bytes(content.getvalue())
     packages[_key(project)].update(file_name=name, sha256=digest, unvendored_tests=False)

@@ -26,6 +26,8 @@ def sole_use(path: Path) -> Iterator[None]:
 
 
 def _take(descriptor: int) -> bool:
+    if sys.platform == "emscripten":  # a browser has no locks
+        return True
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -37,6 +39,6 @@ def _take(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
-    except (ImportError, OSError):  # a browser has no locks, and nor have some network drives
+    except OSError:  # some network drives have no locks
         pass
     return True

@@ -53,7 +53,8 @@ async function start() {
   pyodide.setStdout(stream());
   pyodide.setStderr(stream());
   pyodide.setStdin({ stdin: () => null });
-  pyodide.runPython("import sys; sys.stdout.reconfigure(line_buffering=True)");
+  // The library is imported afresh for each run, so let Python keep what it compiles.
+  pyodide.runPython("import sys; sys.stdout.reconfigure(line_buffering=True); sys.dont_write_bytecode = False");
   return pyodide;
 }
 
