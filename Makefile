@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test course samples bench lint
+.PHONY: demo test test-browser course samples bench lint
 
 demo: .venv/has-plots  ## train the digits CNN
 	$(BIN)/python -m tinygrad_edu train cnn
 
 test: .venv/has-test  ## tests that need a missing extra, such as PyTorch, are skipped
 	$(BIN)/python -m pytest -q
+
+test-browser: .venv/has-dev  ## build the site, run tests under Pyodide in Node, and drive it in Chromium
+	$(BIN)/python -m pytest -q tests/browser
 
 course: .venv/has-dev  ## train each solution to its target, and run each lesson in Jupyter
 	$(BIN)/python -m pytest -q -m course tests/exercises

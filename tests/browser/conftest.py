@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 300_000  # milliseconds: only a fault takes this long, even on a loaded machine
+PATIENCE = 180_000  # milliseconds: only a fault takes this long, even on a loaded machine
 SUB_PATH = "/teacher/deep%20learning/"
 expect.set_options(timeout=PATIENCE)
 
@@ -130,3 +130,8 @@ def new_page(chromium):
     for context in contexts:
         context.close()
     assert [url for url in requested if urlsplit(url).hostname not in ("127.0.0.1", None)] == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

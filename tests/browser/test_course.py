@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,11 +10,23 @@ from playwright.sync_api import expect
 from tinygrad_edu.exercises import check
 
 ANSWER = "def double(x):\n    return 2 * x\n"
+READ_STORED = """async (name) => {
+    const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    const stores = await indexedDB.databases();
+    const database = await result(indexedDB.open(stores.find((each) => each.name.includes("Storage")).name));
+    const file = await result(database.transaction("files").objectStore("files").get(name));
+    database.close();
+    return file?.content;
+}"""
 
 
-@pytest.fixture
-def page(new_page):
-    return new_page()
+def saved(page, name, is_wanted):
+    """The file as the browser has stored it, once it is as wanted."""
+    for _ in range(900):
+        if (content := page.evaluate(READ_STORED, name)) and is_wanted(content):
+            return content
+        page.wait_for_timeout(1000)
+    pytest.fail(f"{name} stayed as {content}")
 
 
 def open_notebook(page, host, name):
@@ -35,8 +48,9 @@ def run_cell(page, text):
 
 
 def type_to_pdb(output, command, answer):
-    (box := output.locator("input.jp-Stdin-input")).fill(command)
+    (box := output.locator("input.jp-Stdin-input").element_handle()).fill(command)
     box.press("Enter")
+    box.wait_for_element_state("hidden")
     expect(output).to_contain_text(answer)
 
 
@@ -50,7 +64,8 @@ def test_a_notebook_draws_takes_pdb_commands_and_goes_on_without_plots(page, hos
     expect(frame.locator("svg").first).to_contain_text("Sin")
 
     output = run_cell(page, "break_at")
-    expect(output).to_contain_text("break_at: Sin")
+    expect(output).to_contain_text(re.compile(r"break_at: Sin, made at <cell \d>:2"))
+    type_to_pdb(output, "step", "# step in here")
     type_to_pdb(output, "step", "def backward")
     type_to_pdb(output, "p float(grad) + 0.25", "5.25")
     type_to_pdb(output, "continue", "the pass is over")
@@ -63,6 +78,11 @@ def test_a_notebook_draws_takes_pdb_commands_and_goes_on_without_plots(page, hos
     expect(output).to_contain_text("past the plot")
     assert output.inner_text().count("Plots are left out") == 1
 
+    output = run_cell(page, "!pip install")
+    expect(output).to_contain_text(re.compile("past the commands|Error"))
+    for words in ("a browser has no shell", "not started", "past the commands: ['run.json']"):
+        assert words in output.inner_text()
+
 
 def test_work_is_graded_outlasts_a_reload_and_can_be_handed_in(page, host, tmp_path):
     page.goto(f"{host.url}course/lab/index.html?path=week01z_double.py")
@@ -71,7 +91,7 @@ def test_work_is_graded_outlasts_a_reload_and_can_be_handed_in(page, host, tmp_p
     editor.click()
     page.keyboard.press("Control+A")
     page.keyboard.insert_text(ANSWER)
-    page.wait_for_function(STORED, arg="return 2 * x")  # with no Ctrl+S
+    saved(page, "week01z_double.py", lambda text: text == ANSWER)  # with no Ctrl+S
 
     page.goto(host.url)
     page.get_by_role("link", name="The course").click()
@@ -85,8 +105,34 @@ def test_work_is_graded_outlasts_a_reload_and_can_be_handed_in(page, host, tmp_p
     assert re.search(r"passed\s*week01z_double", str(check("1z", folder=tmp_path)))
 
 
+def test_on_a_phone_the_notebook_has_the_width(new_page, host):
+    page = new_page(viewport={"width": 375, "height": 667}, is_mobile=True, has_touch=True)
+    page.goto(f"{host.url}course/lab/index.html?path=start.ipynb")
+    page.wait_for_function("document.querySelector('.jp-Notebook')?.clientWidth > 280")
+
+
 def test_a_lesson_runs_to_its_end(page, host):
     open_notebook(page, host, "week01_regression.ipynb")
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
-    page.wait_for_function(ALL_RUN)
+
+    def code(notebook):
+        return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+
+    def errors(notebook):
+        return [each for cell in code(notebook) for each in cell["outputs"] if each["output_type"] == "error"]
+
+    lesson = saved(
+        page, "week01_regression.ipynb", lambda each: errors(each) or code(each)[-1]["execution_count"]
+    )
+    assert errors(lesson) == [] and len(code(lesson)) > 3
+    assert str(lesson).count("Plots are left out") == 1
+
+
+def test_no_solution_or_hidden_check_of_a_teachers_is_in_the_site_nor_any_path(site):
+    private = [b"secret_solution", b"secret_hidden", bytes(Path(__file__).parent), bytes(site)]
+    for path in filter(Path.is_file, site.rglob("*")):
+        contents = [path.read_bytes()]
+        if path.suffix == ".whl":
+            contents = map((wheel := zipfile.ZipFile(path)).read, wheel.namelist())
+        assert not any(words in each for each in contents for words in private), path

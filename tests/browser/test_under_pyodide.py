@@ -13,12 +13,14 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def python(site, tmp_path_factory):
     """Runs `python ARGUMENTS` under Pyodide, in a folder that has the tests and pytest, which is pure Python."""
-    folder, no_caches = tmp_path_factory.mktemp("pyodide"), shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "tests", folder / "tests", ignore=no_caches)
+    folder, needless = tmp_path_factory.mktemp("pyodide"), shutil.ignore_patterns("__pycache__", "browser")
+    for name in ("tests", "benchmarks"):
+        shutil.copytree(ROOT / name, folder / name, ignore=needless)
+    shutil.copytree(ROOT / "tests" / "browser" / "inside", folder / "tests" / "inside", ignore=needless)
     shutil.copy(ROOT / "setup.cfg", folder)
     shutil.copy(importlib.util.find_spec("py").origin, folder)
     for name in ("pytest", "_pytest", "iniconfig", "packaging", "pluggy"):
-        shutil.copytree(Path(importlib.util.find_spec(name).origin).parent, folder / name, ignore=no_caches)
+        shutil.copytree(Path(importlib.util.find_spec(name).origin).parent, folder / name, ignore=needless)
 
     def run(*arguments):
         command = ["node", Path(__file__).with_name("in_node.mjs"), site, folder, *arguments]
@@ -29,9 +31,14 @@ def python(site, tmp_path_factory):
     return run
 
 
-def test_the_engine_the_layers_and_the_optimizers(python):
-    folders = ["autograd", "ops", "kernels", "nn", "optim", "mistakes", "site/test_first_nan.py"]
+def test_the_engine_the_layers_and_the_optimizers(python, capsys):
+    paths = ["autograd", "kernels", "mistakes", "nn", "ops", "optim"]
+    paths += ["site/test_first_nan.py", "inside/checks.py"]
     options = ["-q", "--tb=short", "--capture=sys", "-p", "no:faulthandler", "-p", "no:cacheprovider"]
-    summary = python("-m", "pytest", *options, *(f"tests/{name}" for name in folders)).splitlines()[-1]
+    options += ["-p", "inside.no_threads"]
+    # There tracemalloc also counts LAPACK's own workspace, which for this case is most of the memory.
+    options += ["-k", "not (test_memory_is and linalg.det)"]
+    summary = python("-m", "pytest", *options, *(f"tests/{path}" for path in paths)).splitlines()[-1]
     assert " passed" in summary
-    print(summary)
+    with capsys.disabled():
+        print(f"\nUnder Pyodide: {summary}")
