@@ -10,6 +10,7 @@ from tinygrad_edu.exercises.running import run_checks
 from tinygrad_edu.exercises.syllabus import built_in
 
 ANSWERS = sorted(Path(__file__).with_name("other_answers").glob("week*.py"))
+ON_THE_LIBRARY = [path for path in ANSWERS if path.name > "week08"]  # test_own_framework.py trains the rest
 each_answer = pytest.mark.parametrize("answer", ANSWERS, ids=lambda path: path.stem)
 
 
@@ -27,7 +28,7 @@ def test_another_right_answer_passes(answer, tmp_path):
 
 
 @pytest.mark.course
-@each_answer
+@pytest.mark.parametrize("answer", ON_THE_LIBRARY, ids=lambda path: path.stem)
 def test_another_right_answer_reaches_the_target(answer, tmp_path):
     assert failures(built_in(answer.stem), answer.read_text(encoding="utf-8"), tmp_path) == []
 

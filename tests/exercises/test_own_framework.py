@@ -57,7 +57,7 @@ def test_a_later_week_runs_on_the_students_own_files():
     ("old", "new", "trouble"),
     [
         ("grad * b.data", "grad * a.data", "but should be"),
-        ("def mul(", "def mul((", "SyntaxError"),
+        ("def mul(", "def mul((", "of week02e_arithmetic.py: SyntaxError"),
         (
             "    return record(a.data * b.data",
             "    while True: pass\n    return record(a.data * b.data",
@@ -75,6 +75,12 @@ def test_a_fault_in_one_week_costs_nothing_in_the_next(old, new, trouble):
     edit("2e", old, new)
     later = result("7b", timeout=1 if "while" in new else 60)
     assert not later.failures and "a fault in another file" in later.note and trouble in later.note
+
+
+def test_a_worker_says_in_which_earlier_file_it_hung(exercises):
+    edit("2b", "    grad_a =", "    while True: pass\n    grad_a =")
+    status, out, _ = exercises("check", "week03c_linear.py", "--timeout", 0.5)
+    assert status == 0 and "at line 19 of week02b_matmul.py" in " ".join(out.split()), out
 
 
 def test_a_fault_in_both_gets_the_hint_for_the_later_one():
@@ -171,3 +177,11 @@ def test_week_7s_model_file_runs_on_the_other_engines(engine):
     example = run("week07c_gpt.py")
     stories = ["kim has a teal fox. the fox likes kim", "leo has a gold hen. the hen likes leo"]
     assert (example.stdout.splitlines(), example.stderr) == (stories, "")
+
+
+@pytest.mark.course
+def test_a_framework_written_another_way_throughout_reaches_every_target(exercises):
+    for other in Path(__file__).with_name("other_answers").glob("week0[2-7]*.py"):
+        edit(other.name[5:7], "\nif __name__", f"\n{other.read_text(encoding='utf-8')}\nif __name__")
+    status, out, _ = exercises("check", ".")
+    assert status == 0 and "Note:" not in out, out

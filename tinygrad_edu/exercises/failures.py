@@ -60,7 +60,7 @@ def explain(error: BaseException, check: str, hint: str, path: Path) -> Failure:
     frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     own = [(code, line) for code, line in frames if Path(code.co_filename).parent == path.parent]
     code, line = own[-1] if own else frames[-1]
-    place = f"line {line}" + ("" if code.co_filename == str(path) else f" of {Path(code.co_filename).name}")
+    place = place_in(path, code.co_filename, line)
     status: Status = "error"
     message = _last_line(error)
     if isinstance(error, UsedTheLibrary):
@@ -73,8 +73,8 @@ def explain(error: BaseException, check: str, hint: str, path: Path) -> Failure:
         status, message = "failed", f"{code.co_qualname} is not written yet ({place})"
     elif isinstance(error, NotImplementedError) and frames[-1][0].co_filename == CHECKS_FILE:
         hint = BROKEN_HINT
-    elif isinstance(error, SyntaxError) and error.filename == str(path):
-        message = f"line {error.lineno}: {message}"
+    elif isinstance(error, SyntaxError) and error.filename and Path(error.filename).parent == path.parent:
+        message = f"{place_in(path, error.filename, error.lineno)}: {message}"
     elif own:
         message = f"{place} (`{linecache.getline(code.co_filename, line).strip()[:120]}`) raised {message}"
         hint = EXIT_HINT if isinstance(error, SystemExit) else hint
@@ -85,6 +85,11 @@ def explain(error: BaseException, check: str, hint: str, path: Path) -> Failure:
     return Failure(
         status, _one_line(message), _MEMORY_HINT if isinstance(error, MemoryError) else hint, check
     )
+
+
+def place_in(path: Path, file: str, line: int | None) -> str:
+    """Such as `line 3`, with the name of the file if that is not the one being graded."""
+    return f"line {line}" + ("" if Path(file).name == path.name else f" of {Path(file).name}")
 
 
 def _last_line(error: BaseException) -> str:

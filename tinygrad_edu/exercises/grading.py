@@ -16,10 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tinygrad_edu.errors import InputError
-from tinygrad_edu.exercises.failures import TIME_HINT
+from tinygrad_edu.exercises.failures import TIME_HINT, place_in
 from tinygrad_edu.exercises.result import Failure, Result
 from tinygrad_edu.exercises.running import PATIENCE, USUAL_SECONDS, framework_parts, run_checks
-from tinygrad_edu.exercises.sources import LARGEST_ANSWER, Exercise
+from tinygrad_edu.exercises.sources import FILE_NAME, LARGEST_ANSWER, Exercise
 from tinygrad_edu.exercises.syllabus import built_in
 
 IN_A_BROWSER = sys.platform in ("emscripten", "wasi")
@@ -101,8 +101,9 @@ class Grader:
                 return Result([], [Failure("error", "Python stopped without a report", hint)])
         if not stuck_at or not result.failures:
             return result
-        line = re.search(rf'{re.escape(path.name)}", line (\d+)', stuck_at)
-        message = f"still running after {seconds:g} seconds" + (f", at line {line[1]}" if line else "")
+        message = f"still running after {seconds:g} seconds"
+        if found := re.search(rf'[\\/]({FILE_NAME.pattern})", line (?P<line>\d+)', stuck_at):
+            message += f", at {place_in(path, found[1], int(found['line']))}"
         *earlier, last = result.failures
         return replace(result, failures=[*earlier, Failure("timeout", message, TIME_HINT, last.check)])
 

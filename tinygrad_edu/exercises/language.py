@@ -24,6 +24,13 @@ def expect_language_model(torch: Any, model: Any, size: int) -> None:
     )
 
 
+def bigram_on_new_stories() -> float:
+    """The least loss that any bigram can have there, which is that of one counted on those very rows."""
+    rows, counts = material.story_numbers(200, seed=2), np.zeros((len(material.ALPHABET),) * 2)
+    np.add.at(counts, (rows[:, :-1], rows[:, 1:]), 1)
+    return float(-np.log(counts[rows[:, :-1], rows[:, 1:]] / counts.sum(axis=1)[rows[:, :-1]]).mean())
+
+
 def loss_on_new_stories(torch: Any, model: Any) -> float:
     """The cross-entropy for each character, on a fresh draw of `material.stories`."""
     rows = material.story_numbers(200, seed=2)

@@ -165,7 +165,7 @@ def read_exercise(path: Path) -> Exercise:
     task = task.rstrip() + "\n"
     return Exercise(
         path.resolve(),
-        description.splitlines()[0].rstrip("."),
+        description.splitlines()[0].rstrip(". "),
         task,
         open_code,
         hidden_code,

@@ -135,7 +135,9 @@ def check_other_rows(student):
 def check_a_constant_column(student):
     """Its standard deviation is 0. Divide that column by 1 instead."""
     got = student.standardise(np.array([[4.0, 1], [4, 3]]), np.array([[6.0, 3]]))
-    expect_close("with a constant first column, the standardised rows", np.r_[got], [[0, -1], [0, 1], [2, 1]])
+    expect_close(
+        "with a constant first column, the standardised rows", np.r_[*got], [[0, -1], [0, 1], [2, 1]]
+    )
 
 
 def check_loss(student):
@@ -160,7 +162,7 @@ def check_descent(student):
     x, y, both = random_array(8, 2) + 1, random_array(8), np.zeros(3)
     for steps in (1, 2, 3):
         both = both - 0.1 * numerical_gradient(lambda both: _loss(x, y, both[:2], both[2], 0.5), both)
-        expect_close(f"after {steps} steps, (w, b)", np.r_[student.descend(x, y, 0.1, steps, 0.5)], both)
+        expect_close(f"after {steps} steps, (w, b)", np.r_[*student.descend(x, y, 0.1, steps, 0.5)], both)
 
 
 def check_choosing_on_validation(student):

@@ -68,7 +68,9 @@ OFF_LIMITS = ["tinygrad_edu"]
 def _expect_epoch(student, examples):
     torch, x, y = student.torch, random_array(examples, 3), np.random.randint(3, size=examples)
     model = torch.nn.Linear(3, 3)
-    w, b = (library.tensor(numbers_of(p).astype(float), requires_grad=True) for p in model.parameters())
+    w, b = (
+        library.tensor(numbers_of(p).astype(float), requires_grad=True) for p in (model.weight, model.bias)
+    )
     optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
     returned = student.train_epoch(model, optimizer, torch.tensor(x.tolist()), torch.tensor(y), 4)
     total = 0

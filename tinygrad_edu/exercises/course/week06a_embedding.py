@@ -66,7 +66,7 @@ if __name__ == "__main__":
 
     seen, unseen = (examples("".join(stories(300, seed)), ALPHABET, 38) for seed in (0, 1))
     print("guessing", np.log(len(ALPHABET)))
-    print("bigram  ", bigram_loss(bigram(*seen, len(ALPHABET), 0.01), *unseen))  # about 1.2
+    print("bigram  ", bigram_loss(bigram(*seen, len(ALPHABET), 0.01), *unseen))  # about 1.4
 
 
 # CHECKS

@@ -7,7 +7,7 @@ in the loss.
 To write, a model draws a character from its own prediction, takes that as its next input, and so on. The scores
 are first divided by a temperature. Below 1 it plays safe, and above 1 it takes chances.
 
-The text is made of lines such as "ann has a pink owl. the owl likes ann". A bigram's loss on it is about 1.2.
+The text is made of lines such as "ann has a pink owl. the owl likes ann". A bigram's loss on it is about 1.4.
 """
 
 import mytorch as torch

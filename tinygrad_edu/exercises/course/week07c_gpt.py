@@ -15,7 +15,7 @@ Write this file in nothing but PyTorch's names: no `.data`, no NumPy, and none o
 `split_heads`. Then change its first line to `import tinygrad_edu as torch`, or to `import torch`, and it runs there
 too. (Change it back to hand in.)
 
-On "ann has a pink owl. the owl likes ann", a bigram's loss is about 1.2. Perfect spelling with no memory gives
+On "ann has a pink owl. the owl likes ann", a bigram's loss is about 1.4. Perfect spelling with no memory gives
 0.225. To get below that a model must look back for the animal and the name, and nothing can do better than 0.131.
 """
 
@@ -113,7 +113,7 @@ import numpy as np
 
 import tinygrad_edu as library
 from tinygrad_edu.exercises import expect_close, expect_like_library, material, random_array
-from tinygrad_edu.exercises.language import expect_language_model, loss_on_new_stories
+from tinygrad_edu.exercises.language import bigram_on_new_stories, expect_language_model, loss_on_new_stories
 from tinygrad_edu.exercises.running import on_the_library
 
 OFF_LIMITS = ["tinygrad_edu.zoo", library.nn.MultiheadAttention, library.nn.TransformerEncoderLayer]
@@ -121,6 +121,7 @@ SLOW = {"check_it_beats_the_bigram": 240, "check_it_remembers": 10}
 POINTS = {
     "check_self_attention": 3,
     "check_the_model": 3,
+    "check_the_same_file_on_the_library": 2,
     "check_it_beats_the_bigram": 5,
     "check_it_remembers": 5,
 }
@@ -180,7 +181,10 @@ def check_it_beats_the_bigram(student):
     model = student.train(student.torch.tensor(material.story_numbers(500)), len(material.ALPHABET))
     assert isinstance(model, student.GPT), "train should return a GPT"
     student.loss = loss_on_new_stories(student.torch, model)
-    assert student.loss < 1.1, f"its loss on new rows is {student.loss:.3f}, and the bigram's is about 1.2"
+    rival = bigram_on_new_stories()
+    assert student.loss < rival, (
+        f"its loss on new rows is {student.loss:.3f}, and the bigram's is {rival:.3f}"
+    )
 
 
 def check_it_remembers(student):
