@@ -115,3 +115,22 @@ def test_attention(seed, run):
     assert got["final"]["without"] < 0.1 and 0.13 < got["final"]["with the mask"] < 0.16
     assert got["sound"]["with the mask"] > 30 and got["sound"]["without"] < 25
     assert min(got["looked_at"][34, 1:4].sum(), got["looked_at"][24, 16:19].sum()) > 0.25
+
+
+@each_seed
+def test_reinforcement(seed, run):
+    got, printed = run(12, seed)
+    patient, _ = got["tables"].values()
+    assert patient[-2:, 0].round(2).tolist() == [1, 4.78] and [way[0] for way in got["ways"].values()] == [
+        ">",
+        "<",
+    ]
+    assert got["earned"][0.1] > max(got["earned"][0], got["earned"][1]) + 0.08
+    (network, returns), (blind, blind_returns) = got["fitted"].values()
+    assert np.median(returns[-15:]) > 4 * np.mean(got["lengths"]) > 4 * np.median(blind_returns[-15:])
+    worth = got["q_values"](network, got["grid"]).max(axis=-1)
+    assert max(worth[0, 0], worth[-1, -1]) < 4 < 8 < worth[20, 20]
+    assert np.percentile(got["q_values"](blind, got["states"]).max(axis=1), 1) > 10
+    assert "-12" in printed and abs(got["first"][got["chosen"]].mean() - 1.5) < 0.1
+    (_, real), (flattered, spoiled) = got["throws"].values()
+    assert real > -0.07 and flattered > 100 and spoiled < -0.25

@@ -113,3 +113,53 @@ def check_double_dqn(student):
     """Take the online network's argmax, and gather the target network's values there. The rest is as before."""
     for endings in ("ooooooooooootfb", "o"):
         assert not expect_target(student, endings, double=True).requires_grad, "the target requires grad"
+
+
+# MISTAKES
+# .max(dim=1).values => .max()
+# That is the largest Q in the whole batch. Each transition has its own next state, so take the maximum along dim 1.
+
+# .max(dim=1).values => .max(dim=1, keepdim=True).values
+# Rewards of shape (N,) and a future of shape (N, 1) broadcast to (N, N). Drop the last axis first.
+
+# .max(dim=1).values => .argmax(dim=1)
+# That is the number of the best action, and not its value.
+
+# .max(dim=1).values => .mean(dim=1)
+# That averages over the actions. The target supposes that the agent will take the best one.
+
+# gamma * future => future
+# The future is not discounted. Multiply it by gamma.
+
+# batch.rewards + gamma * future => gamma * batch.rewards + gamma * future
+# The reward is discounted too, but it has already come. Gamma applies only to the future.
+
+# * ~batch.terminated => * batch.terminated
+# The mask is the wrong way round: the future counts only where the episode has not terminated.
+
+# * ~batch.terminated => * 1
+# A terminated episode is credited with a future. With nothing to anchor them, the values never learn that
+# falling is bad.
+
+# batch.rewards + gamma * future * => (batch.rewards + gamma * future) *
+# The last reward of an episode is lost. Mask only the future.
+
+# ~batch.terminated => ~(batch.terminated | batch.truncated)
+# Running out of time is treated as falling. The agent cannot see the clock, so it would learn that the world
+# ends at random.
+
+# with torch.no_grad(): => if True:
+# The gradient would flow into the target, and move the label towards the prediction. Use torch.no_grad().
+
+# chosen = online_net => chosen = target_net
+# The target network both chooses and values the action, which is plain DQN. Let the online network choose.
+
+# target_net(batch.next_states).gather => online_net(batch.next_states).gather
+# The online network values its own choice, so the target network is never used. Gather from the target network.
+
+# target_net(batch.next_states).gather => online_net(batch.next_states).gather
+# chosen = online_net => chosen = target_net
+# The two networks have swapped roles. The online one chooses, and the target one values.
+
+# .gather(1, chosen).squeeze(1) => .gather(1, chosen)
+# gather keeps the axis, and (N,) + (N, 1) broadcasts to (N, N). Squeeze axis 1.
