@@ -15,6 +15,7 @@ from tinygrad_edu.nn.functional import cross_entropy
 from tinygrad_edu.training import Batches, History, Loop, Run, baselines, evaluate, option
 from tinygrad_edu.training.display import printable
 from tinygrad_edu.training.evaluation import evaluating
+from tinygrad_edu.training.record import data_hash
 from tinygrad_edu.training.text import PADDING, TextTask, characters, read_text
 
 
@@ -112,7 +113,11 @@ class TextSettings(Options):
 
     def read(self, run: Run, usual_lines: int = 64) -> TextTask:
         """The text in batches, with what a later `predict` must know of it entered in the run's record."""
-        task = TextTask(read_text(self.data), self.context, self.batch_size, self.split, usual_lines)
+        text = read_text(self.data)
+        if run.record["data_hash"]:  # a resumed run, perhaps of the first release, which stripped short lines
+            stripped = "\n".join(filter(None, map(str.strip, text.split("\n"))))
+            text = stripped if data_hash(stripped) == run.record["data_hash"] else text
+        task = TextTask(text, self.context, self.batch_size, self.split, usual_lines)
         LanguageModel(task.alphabet).encode(self.prompt)  # better refused now than after training
         run.note(alphabet=task.alphabet, held_out="lines" if task.by_line else "text")
         run.uses(task.text)

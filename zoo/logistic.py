@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 import tinygrad_edu
 from tinygrad_edu import Tensor, optim, plots
 from tinygrad_edu.data import as_labels, as_matrix, datasets
-from tinygrad_edu.data.cells import tidy
+from tinygrad_edu.data.cells import number, tidy
 from tinygrad_edu.data.checks import Data, Floats
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.nn import functional as F
@@ -227,7 +227,7 @@ class Classifier(TableModel):
     def __init__(self, model: LogisticRegression, record: Mapping[str, Any]) -> None:
         super().__init__(model, record)
         self.class_names, self.threshold = record["classes"], record["settings"].get("threshold")
-        self.classes_ = np.array(record.get("labels", self.class_names))
+        self.classes_ = np.array(record.get("labels") or _labels_of_first_release(record))
         self.positive = self.class_names.index(record.get("positive") or self.class_names[-1])
 
     def choose(self, probabilities: Floats) -> Any:
@@ -239,6 +239,15 @@ class Classifier(TableModel):
     def predict(self, rows: Data) -> NDArray[Any]:
         """The label for each raw row."""
         return np.asarray(self.classes_[self.choose(self.predict_proba(rows))])
+
+
+def _labels_of_first_release(record: Mapping[str, Any]) -> list[Any]:
+    """It stored only the classes' names, also where the data had numbers."""
+    names: list[Any] = record["classes"]
+    if record["settings"]["data"] is None:
+        return list(range(len(names)))
+    numbers = [number(name, ".") for name in names]
+    return names if None in numbers else numbers
 
 
 def load(folder: Path) -> Classifier:

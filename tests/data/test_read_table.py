@@ -186,6 +186,10 @@ def test_a_long_column_reads_exactly_as_float_does(read, odd, form):
         np.testing.assert_array_equal(read(column(*cells))["x"], expected)
 
 
+def test_a_rare_full_stop_is_a_spelling(read):
+    assert set(read(column(*["yes", "no"] * 20, "Yes."))["x"]) == {"yes", "no"}
+
+
 def test_padded_numbers_may_have_a_letter(read):
     assert read(column(*(f"{n:03}" for n in range(1, 140)), "136A"))["x"][[0, -1]].tolist() == ["001", "136A"]
 

@@ -183,6 +183,13 @@ def test_a_resumed_run_ends_as_an_unbroken_one(model, idx_folder, monkeypatch, c
     assert weights(".") == weights("../out") and json.loads(Path("run.json").read_bytes()) == unbroken
 
 
+def test_a_run_that_the_first_release_began_on_indented_lines_goes_on(monkeypatch, ctrl_c):
+    Path("list.txt").write_text("anna\nbert\n" * 200)  # as that release read it
+    interrupt(monkeypatch, ["char-rnn", "--data", "list.txt", "--epochs", 1, "--hidden", 8], at_step=1)
+    Path("list.txt").write_text("  anna\n  bert\n" * 200)
+    assert main(["train", "--resume", "broken", "--no-plots"]) == 0
+
+
 def test_sigterm_saves_as_ctrl_c_does(monkeypatch):
     interrupt(monkeypatch, TINY, at_step=1, number=signal.SIGTERM)
     assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL

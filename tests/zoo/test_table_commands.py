@@ -248,6 +248,17 @@ def test_a_record_of_the_first_release_is_enough_to_predict(train, predict):
     assert [row["prediction"] for row in predict("Size,City\n30,Oslo\n200,NA\n")] == ["flat", "villa"]
 
 
+def test_a_record_of_the_first_release_answers_in_numbers_where_the_data_did(train):
+    tumours, numbered = datasets.breast_cancer(), houses().replace("flat", "-1").replace("villa", "7")
+    records = train("logistic"), train("logistic --target kind --drop price", numbered)
+    for run, record in enumerate(records):
+        Path(f"run{run}/run.json").write_text(
+            json.dumps({key: record[key] for key in record if key != "labels"})
+        )
+    assert np.mean(zoo.load("run0").predict(tumours.x_test) == tumours.y_test) > 0.9
+    assert zoo.load("run1").predict({"Size": [30, 200], "City": ["Oslo", "Oslo"]}).tolist() == [-1, 7]
+
+
 @pytest.mark.parametrize("call", [2, 40])  # within the first run, and within a later one
 def test_kmeans_keeps_its_centres_on_sigterm(train, predict, capsys, monkeypatch, call):
     nearest, calls = kmeans._nearest, iter(range(10**6))

@@ -138,9 +138,9 @@ def category(cell: object) -> str:
 
 
 def loosely(value: str) -> str:
-    """What is left of a category without its letter case, or the ways to write a whole number or a gap."""
+    """What is left of a category without its letter case, a full stop, or the ways to write a whole number or a gap."""
     text = tidy(value)
-    return "" if text in MISSING_TEXT else re.sub(r"^0*(\d+)(\.0)?$", r"\1", text)
+    return "" if text in MISSING_TEXT else re.sub(r"^0*(\d+)(\.0)?$", r"\1", text).removesuffix(".")
 
 
 def _positions(cells: list[Any], categories: list[str]) -> dict[Any, int]:
