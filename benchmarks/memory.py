@@ -9,6 +9,7 @@ temporaries, so the peak should stay within `LIMIT` shares.
 import re
 import sys
 import tracemalloc
+import warnings
 
 import tinygrad_edu as torch
 from tinygrad_edu import distributions, nn
@@ -165,6 +166,7 @@ def measure(case):
 
 def main():
     """Print the cases, worst first. Fail if any is over the limit."""
+    warnings.simplefilter("ignore", torch.MistakeWarning)  # some functions are undefined on these operands
     chosen = [case for case in (*CASES, *KEEPING) if any(part in case for part in sys.argv[1:] or [""])]
     rows = sorted(
         ((peak / share, peak, case) for case in chosen for share, peak in [measure(case)]), reverse=True
