@@ -169,6 +169,18 @@ def test_points_hidden_checks_and_data_files(prices, exercises):
     assert "Think of the edges" in feedback("ann") and "secret" not in feedback("ann")
 
 
+@pytest.mark.parametrize(
+    ("task", "example", "status"), [("import scipy", "pass", "passed"), ("", "import scipy", "failed")]
+)
+def test_scipy_is_allowed_only_if_the_task_imports_it(task, example, status, prices):
+    pytest.importorskip("scipy")
+    text = PRICES.replace("\n\ndef average", f"\n{task}\ndef average")
+    text = text.replace("# CHECKS", f"if __name__ == '__main__':\n    {example}\n# CHECKS")
+    Path("mine/16_prices.py").write_text(text.replace("    prices =", "    import scipy\n    prices ="))
+    hand_out("trial", only=[16], add="mine", solved=True)
+    assert check(folder="trial").graded[0][1].first.status == status
+
+
 def test_gradescopes_results(prices, exercises):
     shutil.make_archive("submission/work", "zip", "class")
     options = "--add", "mine", "--only", "2b", 16, "--gradescope", "results/results.json"

@@ -38,6 +38,7 @@ def test_whole_folders(tmp_path):
         folders.extractall(tmp_path)
     report = check(folder=tmp_path / "solved", timeout=600)
     assert (report.passed, report.total) == (15, 15), report
+    assert [int(row["name"][:2]) for row in report.as_json()["exercises"]] == list(range(1, 16))
     assert check(4, 5, 6, folder=tmp_path / "solved", timeout=600).total == 3
     rows = check(folder=tmp_path / "blank").as_json()["exercises"]
     assert [(row["name"], row["status"]) for row in rows] == [

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-# Off limits in every exercise whose own task does not import them.
+# Off limits in every exercise whose own task, above its example, does not import them.
 OTHER_LIBRARIES = "autograd cv2 jax keras mygrad scipy skimage sklearn sympy tensorflow torch torchvision"
 CHECKS_FILE = "<checks>"
 _IMPORTER = "<frozen importlib._bootstrap>"  # it asks our module finder about every import
@@ -46,7 +46,7 @@ class OffLimits:
 
     def __init__(self, entries: Iterable[Any], task: str, student_folder: Path) -> None:
         self.folder = str(student_folder)
-        imported = re.findall(r"^\s*(?:import|from) +(\w+)", task, re.M)
+        imported = re.findall(r"^\s*(?:import|from) +(\w+)", task.partition("\nif __name__")[0], re.M)
         self.others = tuple(f"{name}." for name in OTHER_LIBRARIES.split() if name not in imported)
         self.packages = self.others + tuple(f"{entry}." for entry in entries if isinstance(entry, str))
         self.objects = [entry for entry in entries if not isinstance(entry, str)]

@@ -100,7 +100,7 @@ def run_checks(
     with _kept_apart(exercise, path.parent):
         with stage("loading the checks", BROKEN_HINT, max(timeout, 60)):
             grader = _load_checks(exercise)
-            off_limits = OffLimits(_off_limits(exercise, path, grader), exercise.task, path.parent)
+            off_limits = OffLimits(_off_limits(exercise, path, grader), exercise.unsolved(), path.parent)
         if failures:
             return Result(passed, failures)
         framework = _fresh_framework(path.parent if own_framework else None)
