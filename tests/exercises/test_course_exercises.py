@@ -1,4 +1,7 @@
-"""Each exercise's solution, its blank and its likely wrong answers. `make course` adds the checks that train."""
+"""Each exercise's solution, its blank and its likely wrong answers.
+
+`make course` adds the checks that train, and the wrong answers of the weeks that use the library.
+"""
 
 import os
 import subprocess
@@ -57,10 +60,13 @@ def test_the_blank_earns_nothing_and_gives_nothing_away(exercise, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::tinygrad_edu.MistakeWarning")
-@each_exercise
+@pytest.mark.parametrize(
+    "exercise",
+    [pytest.param(each, id=each.name, marks=[pytest.mark.course] * (each.week > 7)) for each in EXERCISES],
+)
 def test_each_likely_wrong_answer_gets_its_own_hint(exercise, tmp_path):
     hints = [mistake.hint for mistake in exercise.mistakes]
-    assert len(set(hints)) == len(hints)
+    assert len(set(hints)) == len(hints) >= 4
     for mistake in exercise.mistakes:
         result = grade(exercise, mistake.answer, tmp_path)
         assert result.first.hint == mistake.hint and result.points(exercise) < exercise.points, result

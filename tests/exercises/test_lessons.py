@@ -1,4 +1,4 @@
-"""Every lesson runs as it is handed out. `make course` runs them in Jupyter too, with their pictures."""
+"""Lessons run as they are handed out: the first two here, and all in `make course`, in Jupyter too."""
 
 import json
 import sys
@@ -11,10 +11,22 @@ from tinygrad_edu.exercises import hand_out, pictures
 from tinygrad_edu.exercises.lessons import find_lessons
 from tinygrad_edu.exercises.sources import week_of
 
-each_lesson = pytest.mark.parametrize("name", [lesson.stem for lesson in find_lessons()])
+NAMES = [lesson.stem for lesson in find_lessons()]
+each_lesson = pytest.mark.parametrize("name", NAMES)
 
 
 @each_lesson
+def test_a_lesson_asks_for_predictions_and_names_its_exercises(name, tmp_path):
+    hand_out(tmp_path, weeks=[week_of(name)])
+    cells = json.loads((tmp_path / f"{name}.ipynb").read_text(encoding="utf-8"))["cells"]
+    prose = "".join(line for cell in cells for line in cell["source"])
+    assert prose.count("**Predict.**") == prose.count("<summary>Answer") >= 3
+    assert [path.name for path in tmp_path.glob("week*.py") if f"`{path.name}`" not in prose] == []
+
+
+@pytest.mark.parametrize(
+    "name", [*NAMES[:2], *(pytest.param(name, marks=pytest.mark.course) for name in NAMES[2:])]
+)
 def test_a_lesson_runs_with_numpy_alone(name, tmp_path, monkeypatch, capsys, request):
     hand_out(tmp_path, weeks=[week_of(name)])
     monkeypatch.chdir(tmp_path)
@@ -28,10 +40,6 @@ def test_a_lesson_runs_with_numpy_alone(name, tmp_path, monkeypatch, capsys, req
         if cell["cell_type"] == "code":
             exec(compile("".join(cell["source"]), f"<cell {number}>", "exec"), namespace)
     assert capsys.readouterr().out.count("without its pictures") == 1
-
-    prose = "".join(line for cell in cells for line in cell["source"])
-    assert prose.count("**Predict.**") == prose.count("<summary>Answer") >= 3
-    assert [path.name for path in tmp_path.glob("week*.py") if f"`{path.name}`" not in prose] == []
 
 
 @pytest.mark.course
