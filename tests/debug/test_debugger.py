@@ -250,3 +250,22 @@ def test_targets_that_can_never_be_reached_are_refused(stops):
         debug.break_at(tg.ones(2))
     with pytest.raises(TypeError, match="a Tensor, a Module or an op name"):
         debug.break_at(3)
+
+
+@pytest.mark.course
+def test_break_at_opens_pdb_in_jupyter(tmp_path, monkeypatch):
+    pytest.importorskip("ipykernel")
+    monkeypatch.setenv("PYTHONPATH", str(Path(debug.__file__).parents[2]))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    commands, printed = ["step", "step", "p 'grad is', grad", "continue"], []
+    with pytest.importorskip("jupyter_client.manager").run_kernel() as kernel:
+        kernel.execute_interactive(
+            "import tinygrad_edu as torch\n"
+            "torch.debug.break_at('tanh')\n"
+            "(7 * torch.ones(1, requires_grad=True).tanh()).backward()",
+            allow_stdin=True,
+            stdin_hook=lambda request: kernel.input(commands.pop(0)),
+            output_hook=lambda message: printed.append(message["content"].get("text", "")),
+            timeout=120,
+        )
+    assert not commands and "'grad is', array([7.]" in "".join(printed)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -92,8 +93,15 @@ class Breakpoint:
 
 def stop_before(node: Op, backward: Callable[..., Any], /, *grad_and_saved: Any) -> Any:
     """Where the debugger opens. `node` is the op, and the next line calls its derivative."""
-    breakpoint()
+    open_debugger = sys.__breakpointhook__ if _breakpoint_is_deaf() else breakpoint
+    open_debugger()
     return backward(*grad_and_saved)  # step in here
+
+
+def _breakpoint_is_deaf() -> bool:
+    """Jupyter hands `breakpoint()` to debugpy, which does nothing unless an editor's debugger is attached."""
+    is_debugpys = str(getattr(sys.breakpointhook, "__module__", "")).startswith("debugpy.")
+    return is_debugpys and not sys.modules["debugpy"].is_client_connected()
 
 
 def _stop_plainly(node: Op, derivative: Callable[..., Array], *grad_and_saved: Any) -> Array:
