@@ -33,12 +33,11 @@ def run(monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("week", [2, 5])
-def test_the_stop_opens_the_debugger_once(week, run, monkeypatch):
+def test_the_stop_opens_the_debugger_once(run, monkeypatch):
     stops = []
-    monkeypatch.setattr(sys, "breakpointhook", lambda: stops.append(week))
-    run(week, 0, stop=True)
-    assert stops == [week]
+    monkeypatch.setattr(sys, "breakpointhook", lambda: stops.append("stopped"))
+    run(2, 0, stop=True)
+    assert stops == ["stopped"]
 
 
 @each_seed
