@@ -72,7 +72,7 @@ class LRScheduler:
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         if epoch is None and (checks := getattr(self.optimizer, "_checks", None)):
-            checks.before_schedule(self.last_epoch, self.optimizer.param_groups[0]["params"])
+            checks.before_schedule(self.last_epoch)
         self._set(self.get_lr() if epoch is None else self._get_closed_form_lr())
 
     def _get_closed_form_lr(self) -> list[float]:

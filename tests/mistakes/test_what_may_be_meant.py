@@ -45,6 +45,12 @@ WATCHED = {
     "b = nn.Linear(8, 8); nn.init.zeros_(b.weight); loop(lambda: net[2]((h := net[0](x)) + b(h)).sum())": None,
     "for _ in range(5): opt.zero_grad(); h = net[0](x); h.retain_grad(); h.sum().backward()": None,
     "x.requires_grad_(); loop(ce)": None,
+    "net.append(nn.Linear(3, 3).eval()); loop(ce)": None,
+    "(((x @ x.T) + torch.ones(16, 16).tril()) / 2).softmax(-1)": "float mask",
+    "s = x @ x.T; s += torch.ones(16, 16).tril(); s.softmax(-1)": "float mask",
+    BATCH_NORM + "loop(ce)\nwith torch.no_grad(): ((net(x)[:, 0] - t) ** 2).mean()": "training mode",
+    CUSTOM.format("", "self.fc(F.dropout(x, 0.5, self.training))") + "loop(ce, optim.Adam(net.eval().parameters()))": "evaluation mode",
+    "a, b = torch.zeros(5, 4, requires_grad=True), torch.zeros(3, 5, requires_grad=True); (b @ (a @ x.T).tanh()).sum().backward()": "equal weights",
     "for _ in range(5): ce().backward()": "never stepped",
     "for _ in range(5): opt.zero_grad(); ce()": "never stepped",
     "G = nn.Linear(4, 4); for_G = optim.Adam(G.parameters())\nfor _ in range(4): loop(lambda: net(G(x).detach()).sum(), steps=1); for_G.zero_grad(); net(G(x)).sum().backward()": "never stepped",
@@ -103,6 +109,12 @@ DIAGNOSED = {
     CUSTOM.format("", "nn.LayerNorm(3)(self.fc(x))") + "loss = ce()": "not a parameter",
     "loss = F.kl_div(net(x).softmax(1), x[:, :3].softmax(1), reduction='sum')": "loss",
     "loss = F.mse_loss(net(x).softmax(0), x[:, :3])": "softmax axis",
+    "loss = F.l1_loss(net(x)[:, :1], t)": "loss",
+    "loss = F.cross_entropy(net(x)[:, 0], yes)": "loss",
+    "loss = F.binary_cross_entropy_with_logits(yes, net(x)[:, 0])": "loss",
+    "loss = nn.Linear(3, 3)(net(x)).sum()": "not a parameter",
+    "b = torch.zeros(3, requires_grad=True); loss = (net(x) + b).sum()": "not optimized",
+    "for _ in range(3): ce().backward()\nloss = ce()": "never stepped",
     "loop(ce); loss = ce()": None,
     "x.requires_grad_(); loss = ce()": None,
     CUSTOM.format("self.judge = [nn.Linear(3, 3).eval()]", "self.judge[0](self.fc(x))") + "loss = ce()": None,
@@ -116,3 +128,8 @@ def test_diagnose(program):
         variables = run(program)
     kinds = [finding.kind for finding in debug.diagnose(variables["net"], variables["loss"])]
     assert DIAGNOSED[program] in kinds if DIAGNOSED[program] else kinds == []
+
+
+def test_diagnose_sees_that_a_model_was_made_again_before_it_is_trained():
+    assert run("net = mlp(); found = debug.diagnose(net, ce())")["found"][0].kind == "not optimized"
+    assert run("first = net; net = mlp(); found = debug.diagnose(net, ce())")["found"] == []

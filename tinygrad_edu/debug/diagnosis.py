@@ -11,19 +11,14 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Op
-from tinygrad_edu.autograd.support.views import behind_views
-from tinygrad_edu.debug import cuts, graph, suspicions, units
+from tinygrad_edu.debug import cuts, graph, left_out, suspicions, units
 from tinygrad_edu.debug.formatting import listing
 from tinygrad_edu.debug.gradients import gradient_sizes
 from tinygrad_edu.debug.naming import Names
 from tinygrad_edu.debug.suspicions import Finding, has_modes
-from tinygrad_edu.mistakes.activity import is_parameter, latest
-from tinygrad_edu.mistakes.broadcasting import check_loss_shapes
 from tinygrad_edu.mistakes.doubts import settle_doubts
-from tinygrad_edu.mistakes.loss_inputs import check_kind
 from tinygrad_edu.mistakes.warning import collected
 from tinygrad_edu.nn import Module
-from tinygrad_edu.nn.functional.support.reduction import Loss
 from tinygrad_edu.tensor import Tensor
 
 _TOO_MANY = 0.5  # of a layer's units. A healthy ReLU layer has a good few that are off for a whole batch
@@ -55,7 +50,8 @@ def diagnose(model: Module, loss: Tensor) -> Diagnosis:
             *suspicions.float_masks(nodes, names),
             *suspicions.softmax_down_the_batch(nodes),
             *suspicions.equal_weights(nodes, names),
-            *_outside_training(model, nodes, names),
+            *left_out.unlisted(model, nodes),
+            *left_out.not_optimized(model, nodes, names),
             *_not_trained(model, loss, nodes),
             *_stuck_units(nodes, names),
             *_gradient_sizes(model, loss),
@@ -89,66 +85,13 @@ def _modes(model: Module, nodes: Sequence[Op]) -> Iterator[Finding]:
 
 def _losses(nodes: list[Op]) -> Iterator[Finding]:
     """What the warnings would say of this graph's losses, whether or not they have said it already."""
-    found: list[tuple[str, str]] = []
+    found = [("", node.storages[-1].misuse) for node in nodes if node.storages[-1].misuse]
     token = collected.set(found)
     try:
-        for node in nodes:
-            if (given := node.storages[-1].given_to) and given[1] == node.number:
-                check_kind(given[0], node)
-            if isinstance(node, Loss):
-                _check_broadcast(node.parents[0])
         settle_doubts(nodes)
     finally:
         collected.reset(token)
     return (Finding("loss", message) for message in dict.fromkeys(message for _, message in found))
-
-
-def _check_broadcast(prediction: Op | None) -> None:
-    """For a loss that has stretched a column or a row to a square."""
-    if prediction is not None and graph.op_name(prediction) == "Expand" and (before := prediction.parents[0]):
-        size = prediction.shape[0]
-        if prediction.shape == (size, size) and before.shape in ((size,), (size, 1)):
-            check_loss_shapes(before.shape, (size,) if len(before.shape) == 2 else (size, 1))
-
-
-def _outside_training(model: Module, nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
-    """Leaves of the loss that the model does not list, or that its optimizer does not hold."""
-    own = {parameter._current_node(): parameter for parameter in model.parameters()}
-    unlisted: dict[Op, None] = {}
-    for node in reversed(nodes):
-        if any(module is model for module in graph.modules_of(node)):
-            leaves = (
-                each for each in map(behind_views, node.parents) if each is not None and not each.parents
-            )
-            unlisted.update(
-                (leaf, None) for leaf in leaves if leaf not in own and _belongs_to(model, leaf, node)
-            )
-    for place in dict.fromkeys(graph.quote(leaf.source) for leaf in unlisted):
-        yield Finding(
-            "not a parameter",
-            f"The model computes with trainable values from {place} that parameters() does not list, so they are "
-            "not trained or saved. Make layers in __init__, keep lists of them in nn.ModuleList, and wrap a tensor "
-            "in nn.Parameter.",
-        )
-    loose = [node for node in reversed(nodes) if node in own and not own[node]._storage.optimized]
-    if loose and (len(loose) < sum(node in own for node in nodes) or latest.step_at > loose[-1].number):
-        never_changed = [names[node] for node in loose if node.storages[0].written_by in (None, node.source)]
-        if never_changed and not any(
-            node.storages[0].bypasses + node.storages[0].replacements for node in loose
-        ):
-            yield Finding(
-                "not optimized",
-                f"No optimizer holds {listing(never_changed)}, so step() leaves that as it is. If the model or a "
-                "layer was made after the optimizer, make the optimizer again.",
-            )
-
-
-def _belongs_to(model: Module, leaf: Op, user: Op) -> bool:
-    """Whether a leaf that the model uses is its own, and not an input or part of a judge in eval()."""
-    if leaf.storages[0].optimized or (model.training and not next(graph.modules_of(user)).training):
-        return False
-    is_layer = leaf.storages[0].written_by == leaf.source or is_parameter(graph.leaf_of(leaf))
-    return is_layer or leaf.source[0].co_name == "__init__" or suspicions.is_from_a_dropped_layer(leaf, user)
 
 
 def _not_trained(model: Module, loss: Tensor, nodes: Sequence[Op]) -> Iterator[Finding]:

@@ -34,7 +34,7 @@ class Names:
     """
 
     def __init__(self, nodes: Sequence[Op], given: GivenNames = None, also: Tensor | None = None) -> None:
-        variables = list(_variables({"model": given} if isinstance(given, Module) else given or {}))
+        variables = list(visible_variables({"model": given} if isinstance(given, Module) else given or {}))
         self._paths: dict[int, Path] = {}  # by id, since a module may define its own equality
         self._parameters: dict[int, Path] = {}
         self._main: str | None = None
@@ -155,7 +155,7 @@ def _call_from_the_user(node: Op) -> Any:
     return call
 
 
-def _variables(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def visible_variables(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """The given names, then the variables of the user's code that is running, then what those contain."""
     frame = sys._getframe()
     while is_library_file[frame.f_code.co_filename] and frame.f_back:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op
+from tinygrad_edu.autograd.support.source import is_library_file
 from tinygrad_edu.autograd.support.views import behind_views
 from tinygrad_edu.debug import graph
 from tinygrad_edu.debug.formatting import listing
@@ -40,7 +41,11 @@ def has_modes(module: Any, family: str) -> bool:
 
 def evaluation_mode(model: Module) -> Iterator[Finding]:
     """For a model that is being trained. Single layers that were put in eval() are taken to be meant."""
-    layers = [name for name, each in model.named_modules() if any(has_modes(each, kind) for kind in EFFECTS)]
+    layers = [
+        name
+        for name, each in model.named_modules()
+        if any(has_modes(each, kind) for kind in EFFECTS) or _calls_dropout(each)
+    ]
     if layers and not any(each.training for each in model.modules()):
         yield Finding(
             "evaluation mode",
@@ -50,14 +55,24 @@ def evaluation_mode(model: Module) -> Iterator[Finding]:
         )
 
 
+def _calls_dropout(module: Any) -> bool:
+    """Whether a forward of the user's has `F.dropout(x, training=self.training)`."""
+    code = getattr(type(module).forward, "__code__", None)
+    return (
+        code is not None
+        and {"dropout", "training"} <= {*code.co_names}
+        and not is_library_file[code.co_filename]
+    )
+
+
 def equal_weights(nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
     """Hidden layers whose weights are all one number. In a last layer that does no harm."""
     layers = [node for node in nodes if graph.op_name(node) in _WEIGHTED]
-    inputs = [parent for node in layers if (parent := node.parents[0]) is not None and parent.parents]
+    inputs = [parent for node in layers for parent in node.parents[:2] if parent and parent.parents]
     hidden, found = set(graph.reachable(*inputs)) - _ends_of_branches(nodes), {}
     for node in reversed(layers):
         if node in hidden and (value := _only_weight(node)) is not None:
-            found[names[behind_views(node.parents[1]) or node]] = f"{value:g}"
+            found[names[_weights_of(node) or node]] = f"{value:g}"
     if found:
         yield Finding(
             "equal weights",
@@ -66,11 +81,16 @@ def equal_weights(nodes: Sequence[Op], names: Names) -> Iterator[Finding]:
         )
 
 
+def _weights_of(node: Op) -> Op | None:
+    """The leaf in `x @ W`, or else in `W @ x`."""
+    return next((each for each in map(behind_views, node.parents[1::-1]) if each and not each.parents), None)
+
+
 def _only_weight(node: Op | None) -> float | None:
     """The number that all of a layer's weights are, if they are and it has several units."""
     if node is None or graph.op_name(node) not in _WEIGHTED:
         return None
-    if (weight := graph.leaf_of(behind_views(node.parents[1]))) is None or (values := weight._array).ndim < 2:
+    if (weight := graph.leaf_of(_weights_of(node))) is None or (values := weight._array).ndim < 2:
         return None
     is_equal = min(values.shape[:2]) > (values.ndim == 2) and values.min() == values.max()
     return float(values.flat[0]) if is_equal else None
@@ -90,8 +110,11 @@ def _ends_of_branches(nodes: Sequence[Op]) -> set[Op | None]:
 
 def softmax_down_the_batch(nodes: Sequence[Op]) -> Iterator[Finding]:
     """A softmax along the rows of a layer's scores, which no built-in loss has judged."""
+    turned = {node.parents[0] for node in nodes if graph.op_name(node) == "Permute"}
     for node in nodes:
-        if graph.op_name(node) in ("Softmax", "LogSoftmax") and not node.storages[-1].given_to:
+        if graph.op_name(node) in ("Softmax", "LogSoftmax") and not (
+            node.storages[-1].misuse or node in turned
+        ):
             scores = kind_of(node.parents[0], 1) if len(node.shape) == 2 and min(node.shape) > 1 else None
             if scores and (scores.function, scores.axis) == ("linear", 1) and vars(node)["axes"] == (0,):
                 yield Finding(

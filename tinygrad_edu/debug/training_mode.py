@@ -49,7 +49,11 @@ class TrainingModeUses:
         result = passage.result
         if name in ("_dropout_mask", "BatchNorm"):
             calls |= self._active_layer("BatchNorm" if name == "BatchNorm" else "Dropout")
-        elif isinstance(passage.function, Loss) or getattr(result, "dtype", None) in (np.bool_, np.int64):
+        elif (
+            name in ("Pow", "Abs")
+            or isinstance(passage.function, Loss)
+            or getattr(result, "dtype", None) in (np.bool_, np.int64)
+        ):
             for call in calls:
                 call.scored = True
         for array in (arrays[:1] if passage.kind == "write" else [result]) if calls else ():

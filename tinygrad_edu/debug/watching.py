@@ -45,7 +45,7 @@ class Watch:
     def __init__(self) -> None:
         self._found: dict[tuple[str, Any], Finding] = {}
         self._tests = TrainingModeUses()
-        self._combined: tuple[door.Passage, Source] | None = None  # the latest sum or product
+        self._masked: tuple[Array, Sequence[Array], str, Source] | None = None  # the latest sum or product
         self._models: list[Module] = []  # that the latest pass went through
         self._uses: dict[int, _Use] = {}  # by optimizer, as are the steps
         self._steps = Counter[int]()
@@ -102,10 +102,12 @@ class Watch:
         self._tests.passing(name, passage)
         if name in ("equal", "not_equal", "Sub"):
             self._check_column_against_row(name, *passage.operands)
-        elif name in ("Add", "Mul") and passage.result.ndim > 1:
-            self._combined = passage, user_source()
-        elif name == "Softmax" and self._combined:
-            self._check_mask(passage.arrays[0], *self._combined)
+        elif name in ("Add", "Mul", "Div", "add", "copyto"):  # the last two are parts of +=
+            self._follow_mask(name, passage)
+        elif name == "Softmax" and self._masked and np.may_share_memory(passage.arrays[0], self._masked[0]):
+            _, arrays, op, source = self._masked
+            if any(map(suspicions.is_yes_or_no, arrays)):
+                self._note([suspicions.float_mask(op, graph.quote(source))], source)
         for x in passage.operands if mode.grad_enabled and passage.kind == "forward" else ():
             if isinstance(x, Tensor) and (optimizer := (storage := x._storage).optimized) and x._node:
                 if optimizer not in self._uses:
@@ -126,11 +128,14 @@ class Watch:
         )
         self._note([Finding("column against row", message)], user_source())
 
-    def _check_mask(self, scores: Array, combined: door.Passage, source: Source) -> None:
-        if np.may_share_memory(scores, combined.result) and any(
-            map(suspicions.is_yes_or_no, combined.arrays)
-        ):
-            self._note([suspicions.float_mask(type(combined.function).__name__, graph.quote(source))], source)
+    def _follow_mask(self, name: str, passage: door.Passage) -> None:
+        first, second = passage.arrays[:2]
+        result = first if passage.kind == "write" else passage.result
+        scaled_or_stored = second if name == "copyto" else None if np.ndim(second) else first
+        if self._masked and scaled_or_stored is self._masked[0]:
+            self._masked = result, *self._masked[1:]
+        elif name.title() in ("Add", "Mul") and np.ndim(result) > 1:
+            self._masked = result, passage.arrays, name.title(), user_source()
 
     def _after_pass(self, loss: Tensor, seed: Array, visited: list[Op]) -> None:
         self._check_pass(loss, seed, visited)
@@ -199,10 +204,13 @@ class Watch:
     def _left_out(model: Module, trained: set[Tensor], made_at: int) -> Iterator[Finding]:
         """Parameters that joined a model after its optimizer was made."""
         named = dict(model.named_parameters())
+        judges = {p for layer in model.modules() if not layer.training for p in layer.parameters()}
         later = [
             name
             for name, each in named.items()
             if each._grad is not None
+            and each not in judges
+            and not each._storage.grad_reads
             and not each._storage.optimized
             and each._node
             and each._node.number > made_at

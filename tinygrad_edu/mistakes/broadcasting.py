@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array, Op, Pointwise
-from tinygrad_edu.autograd.support.source import Source, line_number, user_source
+from tinygrad_edu.autograd.support.source import line_number, user_source
 from tinygrad_edu.autograd.support.views import ViewOp, behind_views
 from tinygrad_edu.mistakes.doubts import doubt
-from tinygrad_edu.mistakes.warning import warn_once
+from tinygrad_edu.mistakes.warning import warn_of_values, warn_once
 from tinygrad_edu.ops.activations import LogSoftmax
 from tinygrad_edu.ops.arithmetic import Add, Div, Mul, Neg, Sub
 from tinygrad_edu.ops.elementary import Abs, Log
@@ -26,21 +26,18 @@ Shape = tuple[int, ...]
 _LOSS_ARITHMETIC = (Add, Sub, Mul, Div, Neg, Pow, Abs, Cast, Sum, Mean, Norm)
 
 
-def _warn(first: Shape, second: Shape, source: Source | None = None) -> None:
-    warn_once(
+def _message(first: Shape, second: Shape) -> str:
+    return (
         f"Shapes {list(first)} and {list(second)} broadcast to {list(np.broadcast_shapes(first, second))}, so "
         "this loss compares every prediction with every target. Give them the same shape, with .squeeze(-1) "
-        "on the column or .unsqueeze(-1) on the other.",
-        source,
-        kind="broadcast",
-        once_for=user_source(),  # one loss may hold several such ops
+        "on the column or .unsqueeze(-1) on the other."
     )
 
 
-def check_loss_shapes(prediction: Shape, target: Shape) -> None:
-    """For a built-in loss whose operands differ in shape, and do broadcast."""
+def check_loss_shapes(prediction: Shape, target: Shape, node: Op | None) -> None:
+    """For a built-in loss whose operands differ in shape, and do broadcast. `node` is that of one of them."""
     if np.prod(np.broadcast_shapes(prediction, target)) > max(np.prod(prediction), np.prod(target)):
-        return _warn(prediction, target)
+        return warn_of_values(node, _message(prediction, target), "broadcast")
     source = user_source()
     message = (
         f"Using a target size ({list(target)}) that is different to the input size ({list(prediction)})."
@@ -74,7 +71,8 @@ def _check_column_against_row(shapes: list[Shape], node: Op, visited: list[Op]) 
     after = _downstream(node, visited)  # last, since it walks the whole graph
     plain_loss = all(type(user) in _LOSS_ARITHMETIC and not _has_square_constant(user) for user in after)
     if plain_loss and (type(node) is Mul or any(_measures_size(user, node) for user in after)):
-        _warn(shapes[0], shapes[1], node.source)
+        # One loss may hold several such ops.
+        warn_once(_message(*shapes), node.source, kind="broadcast", once_for=user_source())
 
 
 def _has_square_constant(node: Op) -> bool:

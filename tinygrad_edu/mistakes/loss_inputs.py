@@ -12,11 +12,12 @@ import numpy as np
 from tinygrad_edu.autograd.op import Array, Op
 from tinygrad_edu.autograd.support import door
 from tinygrad_edu.autograd.support.source import Source, describe, user_source
+from tinygrad_edu.autograd.support.views import behind_views
 from tinygrad_edu.mistakes import shape_advice
 from tinygrad_edu.mistakes.activity import is_parameter
 from tinygrad_edu.mistakes.doubts import doubt
 from tinygrad_edu.mistakes.number_kinds import LOG_PROBABILITIES, PROBABILITIES, SCORES, Kind, kind_of
-from tinygrad_edu.mistakes.warning import warn_once
+from tinygrad_edu.mistakes.warning import warn_of_values, warn_once
 from tinygrad_edu.ops.operands import tensor_only
 
 if TYPE_CHECKING:
@@ -38,7 +39,6 @@ _PROBLEMS = {  # what each loss says to each kind that it cannot use
     },
 }
 _AMONG_CLASSES = ("cross_entropy", "nll_loss")
-_TAKE_SCORES = ("cross_entropy", "binary_cross_entropy_with_logits")
 _ONE_OUTPUT = "For yes or no, give one output to BCEWithLogitsLoss. Otherwise have one output for each class."
 
 
@@ -47,18 +47,24 @@ def check_loss_input(loss: str, input: Tensor, target: Tensor) -> None:
     node, shape = tensor_only(input)._node, input._array.shape
     if node is None:
         return _check_order(loss, input, tensor_only(target))
-    is_plain = loss in _TAKE_SCORES and type(node).__name__ == "Linear" and shape[1:2] != (1,)
+    if loss == "cross_entropy":
+        is_plain = type(node).__name__ == "Linear" and shape[1:2] != (1,)
+    else:
+        is_plain = (
+            loss == "binary_cross_entropy_with_logits" and type(behind_views(node)).__name__ == "Linear"
+        )
     if not is_plain:
-        node.storages[-1].given_to = loss, node.number
-        check_kind(loss, node, tensor_only(target)._array)
+        _check_kind(loss, node, tensor_only(target)._array)
 
 
-def check_kind(loss: str, node: Op, target: Array = None) -> None:
+def _check_kind(loss: str, node: Op, target: Array) -> None:
     """Warn if this node's values are not what the loss of that name wants."""
     shape = node.shape
     if loss in _AMONG_CLASSES and shape[1:2] == (1,) and (shape[0] > 1 or type(node).__name__ == "Linear"):
         why = "that class is always certain, and nothing is learned"
-        return warn_once(f"{loss} was given scores for one class, so {why}. {_ONE_OUTPUT}", kind="one class")
+        return warn_of_values(
+            node, f"{loss} was given scores for one class, so {why}. {_ONE_OUTPUT}", "one class"
+        )
     kind = kind_of(node, min(1, len(shape) - 1) if shape else None)
     if kind is None or (problem := _problem(loss, kind, shape, target)) is None:
         return None
@@ -67,7 +73,7 @@ def check_kind(loss: str, node: Op, target: Array = None) -> None:
     )
     if kind.name == SCORES and loss != "cross_entropy":
         return doubt(node, partial(_warn_unless_picking, message, user_source(), kind.maker.parents[1:]))
-    return warn_once(message, kind="loss input")
+    return warn_of_values(node, message, "loss input")
 
 
 def _problem(loss: str, kind: Kind, shape: tuple[int, ...], target: Array) -> str | None:
@@ -101,8 +107,8 @@ def _wrong_axis(kind: Kind) -> str:
 
 def _has_no_choice_among_rows(target: Array, shape: tuple[int, ...]) -> bool:
     """Targets that add up to 1 down the rows show that the rows are candidates, as in ranking."""
-    if target is None or target.shape != shape or target.dtype.kind != "f":
-        return target is None and len(shape) > 1
+    if target.shape != shape or target.dtype.kind != "f" or not target.size:
+        return False
     totals = np.exp(target).sum(0) if target.max() < 0 else target.sum(0)
     return not (np.allclose(totals, 1, atol=0.01) or not totals.any())
 
@@ -115,8 +121,20 @@ def _warn_unless_picking(
     own = [node.storages[-1].optimized for node in weights if node is not None and not node.parents]
     trains_another = bool(own) and any(leaf._storage.optimized > max(own) for leaf in leaves)
     is_training = any(weights) and not trains_another and len(set(map(is_parameter, leaves))) == 1
-    if is_training and sum(scores in node.parents for node in visited) == 1:
+    if is_training and sum(scores in node.parents for node in visited) == 1 and not _is_reworked(visited):
         warn_once(message, source, kind="loss input")
+
+
+def _is_reworked(visited: list[Op]) -> bool:
+    """Whether what nll_loss picked goes on into a formula, as a Q-value or a margin does."""
+    picked: set[Op | None] = set()
+    for node in reversed(visited):
+        name, follows = type(node).__name__, not picked.isdisjoint(node.parents)
+        if follows and name not in ("Add", "Mul", "Div", "Sum", "Mean", "Reshape", "Stack", "GetItem"):
+            return True
+        if follows or name == "NllLoss":
+            picked.add(node)
+    return False
 
 
 def _check_order(loss: str, input: Tensor, target: Tensor) -> None:
@@ -132,7 +150,7 @@ def _check_order(loss: str, input: Tensor, target: Tensor) -> None:
     message = f"{loss} was given zeros and ones, and as their target a model's output.{shape_advice.SWAPPED}"
     if loss == "binary_cross_entropy" and (kind.name != PROBABILITIES or not input.is_floating_point()):
         raise RuntimeError(message)
-    warn_once(message, kind="swapped")
+    warn_of_values(target._node, message, "swapped")
 
 
 def _are_yes_or_no(values: Array) -> bool:
@@ -168,6 +186,8 @@ def _warn_if_it_blocks_all(softmax: Any, visited: list[Op]) -> None:
         type(softmax.parents[0]).__name__ != "Linear" or not softmax.axes[0]
     ):
         return  # there happened to be one candidate
+    if any(node.storages[-1].misuse for node in (softmax, softmax.parents[0])):
+        return  # a loss has named it already
     reached: set[Op | None] = {visited[0]}
     for node in visited:
         if node in reached and node is not softmax:

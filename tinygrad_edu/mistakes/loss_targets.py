@@ -5,19 +5,21 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tinygrad_edu.autograd.support.source import user_source
+from tinygrad_edu.mistakes.activity import latest
 from tinygrad_edu.mistakes.warning import warn_once
 
 if TYPE_CHECKING:
     from tinygrad_edu.tensor import Tensor
 
 _MOST_PLACES = 1000
+_EARLY = 16  # passes of a model's training. After those, even finding the place would cost too much
 _IN_A_LOOP = 3  # calls. One alone may be a demonstration on random numbers
 _calls: dict[tuple[int, int], list[Any]] = {}  # a count, and the code object, so that the id stays its own
 
 
 def _range_at_call(due: int, input: Tensor, target: Tensor) -> tuple[float, float]:
     """The target's least and greatest values if this call is the one to look at, and otherwise zeros."""
-    if input._node is None:
+    if input._node is None or (due > 1 and latest.leaves and latest.leaves[0].reached > _EARLY):
         return 0, 0
     code, offset = user_source()
     if (calls := _calls.get((id(code), offset))) is None:
@@ -37,7 +39,7 @@ def _warn(loss: str, low: float, high: float, problem: str) -> None:
 def check_yes_or_no_target(input: Tensor, target: Tensor) -> None:
     """For binary_cross_entropy_with_logits, when nothing can mask its terms."""
     low, high = _range_at_call(_IN_A_LOOP, input, target)
-    if low < -0.01 or high > 1.3:  # a GAN's noisy labels go a little past 1
+    if low < -0.4 or high > 1.5:  # a GAN's noisy labels go a little past both ends
         problem = "it needs 0 for no and 1 for yes, or a probability. Others let the loss fall without end"
         _warn("binary_cross_entropy_with_logits", low, high, problem)
 

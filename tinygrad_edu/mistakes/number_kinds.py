@@ -89,11 +89,9 @@ def kind_of(node: Op | None, axis: int | None = None, reach: int = _FURTHEST) ->
 
 def _of_arithmetic(node: Op, axis: int | None, reach: int) -> Kind | None:
     name, (first, second) = _name(node), node.parents
-    if name == "Div" and _is_squashing(first, second):
+    if name == "Div" and _is_squashing(node):
         return Kind(PROBABILITIES, node, axis)
-    if (
-        name == "Div" and second is None and first is not None and _name(first) == "Add"
-    ):  # a mean of two models
+    if name == "Div" and first is not None and _name(first) == "Add" and _has_number(node, 1, 2):  # a mean
         one, other = (kind_of(each, axis, reach // 2) for each in first.parents)
         if one and other and one.name == other.name == PROBABILITIES:
             return one
@@ -110,13 +108,22 @@ def _of_arithmetic(node: Op, axis: int | None, reach: int) -> Kind | None:
     return inner if inner.name == PROBABILITIES and by_a_number else None  # + 1e-8
 
 
-def _is_squashing(above: Op | None, below: Op | None) -> bool:
-    """Whether a quotient is exp(z) / sum(exp(z)), or 1 / (1 + exp(-z))."""
+def _is_squashing(quotient: Op) -> bool:
+    """Whether it is exp(z) / sum(exp(z)), or 1 / (1 + exp(-z))."""
+    above, below = quotient.parents
     if below is None or [_name(each) for each in below.parents if each is not None] != ["Exp"]:
         return False
     if _name(below) == "Sum":
         return above is not None and _name(above) == "Exp" and len(above.shape) == len(below.shape)
-    return _name(below) == "Add" and above is None
+    return _name(below) == "Add" and _has_number(quotient, 0, 1)
+
+
+def _has_number(node: Op, position: int, number: int) -> bool:
+    """Whether this operand was that plain number."""
+    known = dict(enumerate(node.storages[-1].constants)) | dict(
+        zip(node.saves, node.saved or (), strict=False)
+    )
+    return node.storages[position] is None and known.get(position) == number
 
 
 def _axis_before(node: Any, axis: int | None) -> int | None:

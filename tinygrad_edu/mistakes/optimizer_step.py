@@ -83,20 +83,13 @@ class StepChecks:
         """Note a call of zero_grad()."""
         latest.resets, latest.reset_by = latest.resets + 1, self.identity
 
-    def before_schedule(self, epoch: int, parameters: Sequence[Tensor]) -> None:
+    def before_schedule(self, epoch: int) -> None:
         """Look at a scheduler's step. One that came first counts only when its loop comes round again."""
         if epoch == 0:  # it is being made
             self.scheduled_after, self.early_schedule = self.last_step, None
         elif self.scheduled_after == self.last_step:
             # Several steps before any of ours plot a schedule, or skip ahead in one.
             self.early_schedule = (self.early_schedule or _place(user_source())) if epoch == 1 else None
-            held_by = parameters[0]._storage.optimized if parameters else 0
-            if epoch == _FEW and self.identity == self.last_step < held_by < latest.update_at:
-                warn_once(
-                    "This scheduler belongs to an older optimizer, so the one that trains these parameters keeps "
-                    "its learning rate. Make the scheduler again, after the optimizer.",
-                    kind="scheduler",
-                )
         elif self.early_schedule and self.ever_had_gradient:
             early, self.early_schedule = self.early_schedule, None
             if early == _place(user_source()):

@@ -152,15 +152,15 @@ def _lived_for_one_pass(node: Any, attention: int) -> bool:
 def _check_attributes(loose: list[Any], visited: list[Op]) -> None:
     """A module keeps a tensor that asks for a gradient, or one computed from that, in place of a Parameter."""
     modules = _modules(visited)
-    registered = {p._node for module in modules for p in module._parameters.values() if p is not None}
-    suspects = set(loose) - registered
+    suspects = set(loose) - {p._node for module in modules for p in module.parameters()}
+    suspects -= _examples_among(suspects, visited)
     for module in (each for each in modules if each.training and suspects):
         for name, value in vars(module).items():
             for tensor in filter(is_tensor, _items(value)):
                 node: Any = tensor._node
                 leaf = _only_leaf(node)
                 # A Parameter in a plain list has its own warning, and what was only stored here may be an input.
-                if leaf not in suspects or is_parameter(tensor):
+                if leaf not in suspects or is_parameter(tensor) or leaf.source[0] is not node.source[0]:
                     continue
                 if node.source[0].co_name == "__init__" or (
                     node is leaf and f".{name}" in line_text(node.source)
@@ -172,6 +172,19 @@ def _check_attributes(loose: list[Any], visited: list[Op]) -> None:
                         leaf.source,
                         kind="no parameter",
                     )
+
+
+def _examples_among(leaves: set[Op], visited: list[Op]) -> set[Op]:
+    """Those whose rows are all that a trained layer is given, like the points of a physics-informed network."""
+    behind: dict[Op | None, set[Op]] = {leaf: {leaf} for leaf in leaves}
+    examples: set[Op] = set()
+    for node in reversed(visited if leaves else ()):
+        if node.parents and all(parent is None or parent in behind for parent in node.parents):
+            behind[node] = set().union(*(behind.get(parent, ()) for parent in node.parents))
+        elif node.parents and type(node).__name__ in ("Linear", "MatMul", "Convolution"):
+            given = behind.get(node.parents[0], ())
+            examples.update(leaf for leaf in given if leaf.shape[:1] == node.shape[:1])
+    return examples
 
 
 def _items(value: Any) -> Iterable[Any]:

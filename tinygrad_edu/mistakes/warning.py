@@ -43,6 +43,13 @@ def warn_once(
         _given[kind, id(once_for[0]), once_for[1]] = once_for[0], warnings.filters
 
 
+def warn_of_values(node: Any, message: str, kind: str) -> None:
+    """Warn of what a loss was given, and leave the message with the values' node for `diagnose` to find."""
+    if node is not None:
+        node.storages[-1].misuse = message
+    warn_once(message, kind=kind)
+
+
 def _how_to_silence(message: str) -> str:
     """A filter for the messages that begin as this one does."""
     start = re.split(r"[^\w .']| at ", " ".join(message.split()[:4]))[0].strip()

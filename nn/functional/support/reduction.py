@@ -68,7 +68,7 @@ def paired(name: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
                 f"{name} compares each value with its target.{for_regression(input, target)}"
             )
         input, target = broadcast_tensors(input, target)
-        check_loss_shapes(*shapes)
+        check_loss_shapes(*shapes, input._node or target._node)
     input, target = promote(input, target)
     return floats_only(input, name, NotImplementedError), target
 

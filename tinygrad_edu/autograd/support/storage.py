@@ -50,7 +50,7 @@ class Storage:
     blowup: Blowup | None = None  # how an op came to put an infinity or NaN here
     cut: Cut | None = None  # where these values, or those they were computed from, lost their history
     constants: Sequence[Any] = ()  # the operands without a node of the op that made it
-    given_to: tuple[str, int] | None = None  # a loss that took these values, and the number of their node
+    misuse = ""  # what a loss that was given these values has warned of
     optimized = 0  # if it is a parameter of some optimizer, when that was made
     grad_reads = replacements = 0  # how often the program has asked for its gradient, and set its `.data`
     used_in_step: tuple[int, int, bool] | None = None  # it is a gradient; see mistakes/stale_gradients.py
