@@ -81,3 +81,26 @@ def trained_mlp() -> nn.Module:
     x, y = map(te.tensor, material.digits()[:2])
     model = nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 10))
     return train_classifier(model, x, y, steps=600, lr=0.01)
+
+
+def rough(digits: Tensor) -> Tensor:
+    """Each digit anywhere on a tinted page of 12 x 12, in strong or faint ink that is positive or negative."""
+    each = len(digits), 1, 1, 1
+    ink = (2 * te.randint(2, each) - 1) * (0.5 + 0.5 * te.rand(each))
+    return scatter(digits, 12)[0] * ink + 0.2 * te.randn(each)
+
+
+def pretrained_cnn() -> nn.Module:
+    """A `small_cnn` of 40 `rough` shapes: the digits 0 to 4, turned and mirrored. It never sees 5 to 9."""
+    x, y = map(te.tensor, material.digits(images=True)[:2])
+    x, y = x[y < 5], y[y < 5]
+    views = [side.rot90(turns, (2, 3)) for side in (x, x.flip(3)) for turns in range(4)]
+    shapes = te.cat([y + 5 * view for view in range(8)])
+    return train_classifier(small_cnn(40, width=16), rough(te.cat(views)), shapes, steps=500)
+
+
+def new_task(x: Tensor, y: Tensor, each: int | None = None) -> tuple[Tensor, Tensor]:
+    """The digits 5 to 9 made `rough`, as the classes 0 to 4: all of them, or so many of `each`, at random."""
+    order = te.randperm(len(x))
+    rows = te.cat([order[y[order] == digit][:each] for digit in range(5, 10)])
+    return rough(x[rows]), y[rows] - 5
