@@ -84,9 +84,11 @@ def check_loss(loss: Array) -> None:
 
 def check_gradients(context: contextvars.Context, gradients: list[Array]) -> None:
     """After a replay in which NumPy objected: if a gradient is not finite, warn at the derivative behind it."""
+    objections = context.get(_objections, {})
+    context.run(_objections.set, {})  # or a cycle through the frames would keep all the step's values
     if all(np.isfinite(gradient).all() for gradient in gradients):
         return
-    if lines := [line for line, _ in context.get(_objections, {}).items() if line.kind == "backward"]:
+    if lines := [line for line, _ in objections.items() if line.kind == "backward"]:
         warn_once(
             f"The derivative of {type(lines[0].function).__name__} at {describe(lines[0].source)} is infinite "
             "or NaN, and that reached a gradient. Run the step without capture to see for which values.",

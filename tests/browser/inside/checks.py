@@ -1,5 +1,6 @@
 """What is particular to the browser's Python. `test_under_pyodide.py` runs these there."""
 
+import gc
 import sys
 import weakref
 
@@ -84,6 +85,27 @@ def test_a_captured_step_gives_the_same_losses():
 
     step, losses = train(tg.capture)
     assert losses == train(lambda step: step)[1] and "Linear" in str(step.program)
+
+
+def test_a_replay_frees_its_values_without_the_cycle_collector():
+    w = tg.ones(100, requires_grad=True)
+
+    @tg.capture
+    def step(x):
+        w.grad = None
+        (w * x).tanh().sum().backward()
+
+    for _ in range(5):
+        step(tg.randn(100))
+    gc.collect()
+    gc.disable()
+    try:
+        step(x := tg.randn(100))
+        values = weakref.ref(x._array)
+        del x
+        assert values() is None and "Tanh" in str(step.program)
+    finally:
+        gc.enable()
 
 
 def test_a_seed_gives_pytorchs_numbers():
