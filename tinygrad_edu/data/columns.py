@@ -140,7 +140,7 @@ def decimal_mark(sheet: Sheet, columns: Iterable[int]) -> str:
 
 
 def spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
-    """For values that differ only in letter case or a full stop: the commonest spelling for each of the others, and those
+    """For values that differ only in letter case or a full stop: the commonest spelling for the others, and those
     of a value with several common spellings, such as AA, Aa and aa, which may well mean different things.
     """
     if len(set(tidy(JOINER.join(counts)).casefold().replace(".", "").split(JOINER))) == len(counts):
