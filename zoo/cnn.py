@@ -125,10 +125,8 @@ def train(settings: Settings, run: Run) -> dict[str, float]:
     task = ImageTask(data, recipe.batch_size, recipe.validation, recipe.jitter)
     recipe = with_defaults(recipe, epochs=max(20, math.ceil(200 / len(task.training))))
     model = _build(recipe, data.shape, data.classes)
-    for layer in model.modules():
-        if isinstance(
-            layer, nn.BatchNorm1d | nn.BatchNorm2d
-        ):  # a run of under 200 steps needs quicker averages
+    for layer in model.modules():  # a run of under 200 steps needs quicker running averages
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.momentum = min(max(20 / (recipe.epochs * len(task.training)), 0.1), 1.0)
     run.note(settings=recipe)
     run.keep(model)

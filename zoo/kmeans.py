@@ -1,4 +1,8 @@
-"""k-means: give each point to its nearest centre, move each centre to the mean of its points, and repeat."""
+"""k-means: give each point to its nearest centre, move each centre to the mean of its points, and repeat.
+
+Neither half can raise the inertia, the sum of squared distances to the centres, so a run soon settles. Where it
+settles depends on the start, so the best of several is kept. There is no gradient. `_lloyd` is the loop.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +17,19 @@ import tinygrad_edu
 from tinygrad_edu import Tensor, plots
 from tinygrad_edu.data import as_matrix, check_same_length, datasets
 from tinygrad_edu.data.checks import Data, Floats, Indices
-from tinygrad_edu.data.distances import squared_distances, squared_lengths
+from tinygrad_edu.data.distances import (
+    nearest_centre,
+    squared_distances,
+    squared_errors,
+    squared_lengths,
+    sums_by_label,
+)
 from tinygrad_edu.errors import InputError
 from tinygrad_edu.progress import progress_bar
 from tinygrad_edu.training import Run, metrics, option, tabular
 from tinygrad_edu.training.record import read_run
 from tinygrad_edu.training.table_model import Options, TableModel, beside
 
-BLOCK = 50_000  # distances worked out at a time, so that they stay in the processor's cache
 SAMPLE = 5000  # rows for the silhouette, whose cost grows with their square, and for the plot
 
 
@@ -71,7 +80,7 @@ class KMeans:
             finally:
                 if self.inertia_ == math.inf:  # so that even an interrupt in the first run leaves centres
                     self.cluster_centers_ = path[-1] + mean
-            inertia = float(_errors(X, path[-1], labels).sum())
+            inertia = float(squared_errors(X, path[-1], labels).sum())
             if inertia < self.inertia_:
                 self.inertia_, self.path_ = inertia, np.array(path) + mean
                 self.cluster_centers_, self.labels_ = self.path_[-1], labels
@@ -80,7 +89,7 @@ class KMeans:
 
     def predict(self, X: Data) -> Indices:
         """The nearest centre to each row."""
-        return _nearest(*self._centred(X))
+        return nearest_centre(*self._centred(X))
 
     def predict_proba(self, X: Data) -> Floats:
         """Soft memberships, taking each cluster as a round Gaussian with the training data's spread."""
@@ -125,51 +134,23 @@ def _spread_out(X: Floats, lengths: Floats, clusters: int, rng: np.random.Genera
 
 def _lloyd(X: Floats, path: list[Floats], iterations: int, settled: float) -> Indices:
     """One run from the centres in `path`, to which it adds those of each iteration. Returns the labels."""
-    clusters, labels = len(path[0]), _nearest(X, path[0])
-    sums = _sums(X, labels, clusters)
+    clusters, labels = len(path[0]), nearest_centre(X, path[0])
+    sums = sums_by_label(X, labels, clusters)
     for _ in range(iterations):
         sizes = np.bincount(labels, minlength=clusters)
         centres = sums / np.maximum(sizes, 1)[:, None]
         if (empty := sizes == 0).any():  # start again from the points that are served worst
-            centres[empty] = X[np.argsort(-_errors(X, centres, labels))[: empty.sum()]]
+            centres[empty] = X[np.argsort(-squared_errors(X, centres, labels))[: empty.sum()]]
         path.append(centres)
 
-        before, labels = labels, _nearest(X, centres, labels)
+        before, labels = labels, nearest_centre(X, centres, labels)
         moved = np.flatnonzero(labels != before)  # soon only a few, so correct the sums for just those
         if not len(moved) or np.sum((centres - path[-2]) ** 2) <= settled:
             break
-        sums += _sums(X[moved], labels[moved], clusters) - _sums(X[moved], before[moved], clusters)
+        sums += sums_by_label(X[moved], labels[moved], clusters) - sums_by_label(
+            X[moved], before[moved], clusters
+        )
     return labels
-
-
-def _nearest(X: Floats, centres: Floats, guess: Indices | None = None) -> Indices:
-    """|x - c|^2 = |x|^2 - 2 x.c + |c|^2, and the first term is the same for every centre."""
-    doubled, lengths = -2 * centres, squared_lengths(centres)[:, None]
-    labels = np.zeros(len(X), np.intp) if guess is None else guess.copy()
-    step = max(BLOCK // len(centres), 256)
-    for start in range(0, len(X), step):
-        distances = doubled @ X[start : start + step].T
-        distances += lengths
-        # min is much quicker than argmin, which is left to the points whose guess is wrong.
-        own, count = labels[start : start + step], distances.shape[1]
-        wrong = np.flatnonzero(distances.take(own * count + np.arange(count)) > distances.min(axis=0))
-        own[wrong] = distances.T[wrong].argmin(axis=1)
-    return labels
-
-
-def _sums(X: Floats, labels: Indices, clusters: int) -> Floats:
-    """The sum of the rows in each cluster."""
-    cells = labels[:, None] * X.shape[1] + np.arange(X.shape[1])
-    return (
-        np.bincount(cells.ravel(), X.ravel(), clusters * X.shape[1]).reshape(clusters, -1).astype(np.float64)
-    )
-
-
-def _errors(X: Floats, centres: Floats, labels: Indices) -> Floats:
-    """Each row's squared distance from its own centre."""
-    offsets = centres[labels]
-    offsets -= X
-    return squared_lengths(offsets)
 
 
 # ---- The commands: `train kmeans` and `predict`

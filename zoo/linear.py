@@ -1,8 +1,10 @@
 """Linear regression: the plane X w + b with the least squared error, by gradient descent or in closed form.
 
-model = LinearRegression(X.shape[1])
-optimizer = optim.SGD(model.parameters(), lr=0.1)
-model.fit(X, y, optimizer)
+From w = 0, each step goes against the gradient of the mean squared error, which is 2 X.T (X w + b - y) / rows:
+
+    model = LinearRegression(X.shape[1])
+    optimizer = optim.SGD(model.parameters(), lr=0.1)
+    model.fit(X, y, optimizer)
 
 One learning rate suits all the weights only if the columns are of like scale, so standardise them first:
 X = data.StandardScaler().fit_transform(X)

@@ -1,8 +1,10 @@
 """Logistic regression: a sigmoid of one score for two classes, and a softmax of one score each for more.
 
-model = LogisticRegression(X.shape[1])
-optimizer = optim.Adam(model.parameters(), lr=0.1)
-model.fit(X, y, optimizer)
+From w = 0, each step goes against the gradient of the mean cross-entropy, which is X.T (probability - y) / rows:
+
+    model = LogisticRegression(X.shape[1])
+    optimizer = optim.Adam(model.parameters(), lr=0.1)
+    model.fit(X, y, optimizer)
 
 One learning rate suits all the weights only if the columns are of like scale, so standardise them first:
 X = data.StandardScaler().fit_transform(X)

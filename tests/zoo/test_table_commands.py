@@ -261,14 +261,14 @@ def test_a_record_of_the_first_release_answers_in_numbers_where_the_data_did(tra
 
 @pytest.mark.parametrize("call", [2, 40])  # within the first run, and within a later one
 def test_kmeans_keeps_its_centres_on_sigterm(train, predict, capsys, monkeypatch, call):
-    nearest, calls = kmeans._nearest, iter(range(10**6))
+    nearest, calls = kmeans.nearest_centre, iter(range(10**6))
 
     def interrupted(*arguments):
         if next(calls) == call:
             signal.raise_signal(signal.SIGTERM)
         return nearest(*arguments)
 
-    monkeypatch.setattr(kmeans, "_nearest", interrupted)
+    monkeypatch.setattr(kmeans, "nearest_centre", interrupted)
     train("kmeans --clusters 3 --restarts 50", houses(), status=143)
     assert "--resume" not in capsys.readouterr().err
     assert {row["prediction"] for row in predict(houses())} == {"0", "1", "2"}

@@ -22,9 +22,7 @@ class History:
     learning_rate: list[float] = field(default_factory=list)
     best_epoch: int | None = None  # with early stopping, the epoch whose weights were kept, counted from 1
     stopped_early: bool = False
-    curves: dict[str, list[float]] = field(
-        default_factory=dict
-    )  # what `Loop.add` was given by name, each step
+    curves: dict[str, list[float]] = field(default_factory=dict)  # each step's named values in `Loop.add`
 
     @property
     def epochs(self) -> int:
