@@ -77,6 +77,12 @@ def test_errors_are_shown_at_their_line_and_no_run_affects_the_next(page, host):
     deep = "import torch\ny = torch.ones(1, requires_grad=True)\nfor _ in range(30000): y = -y\ndel y\nprint('freed')\n"
     expect(run(page, deep)).to_contain_text("freed")
 
+    write(
+        page, "import torch\nclass Net(torch.nn.Module):\n  def forward(self, x): return self(x)\nNet()(1)\n"
+    )
+    page.keyboard.press("Control+Enter")
+    expect(output).to_contain_text("RecursionError at line 3")
+
     write(page, "while True: print('again and again')\n")
     page.keyboard.press("Control+Enter")
     expect(output).to_contain_text("Earlier output is left out")

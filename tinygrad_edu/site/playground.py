@@ -10,6 +10,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -101,11 +102,11 @@ def _send_plots(send: Send) -> None:
 
 def _send_page(passes: Passes, send: Send) -> None:
     if passes.last is None:
-        return send(
-            kind="page", text="This run finished no call of backward(), so there is nothing to step through."
-        )
+        return send(kind="page", text="This run finished no loss.backward(), so there is no pass to show.")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            send(kind="page", html=passes.last.draw().html, count=passes.count)
+        # Drawing runs the derivatives again, and those of the program's own may print.
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            page = passes.last.draw().html
+        send(kind="page", html=page, count=passes.count)
     except Exception as error:
         send(kind="page", text=f"The last backward pass cannot be drawn. {error}")

@@ -92,7 +92,8 @@ const handlers = {
   },
   crash({ text }) {
     const title = $("progress").hidden ? "Python stopped" : "Python could not be loaded";
-    output.problem({ kind: "error", title, text: "Press Run to try again. Your code is kept.", details: text });
+    const advice = "Press Run to try again. Your code is kept.";
+    if (text) output.problem({ kind: "error", title, text: advice, details: text });
     endWorker();
     job = null;
     $("progress").hidden = true;

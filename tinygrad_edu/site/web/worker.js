@@ -24,11 +24,27 @@ function send(message) {
   postMessage(message);
 }
 
+// Calls that pass through C, as a layer's do, fill the browser's stack before Python can object. Python then ends,
+// and its last words are its innermost frames.
+const LAST_WORDS = "Stack (most recent call first):";
+let lastWords = null;
+
+function crash(error) {
+  if (lastWords !== null && /call stack|recursion/i.test(error.message)) {
+    const text = "The calls went too deep. Does a function call itself for ever, as self(x) does inside forward?";
+    const line = Number(lastWords.match(/"main\.py", line (\d+)/)?.[1]);
+    send({ kind: "error", title: "RecursionError", text, line, details: lastWords });
+    send({ kind: "crash" });
+  } else send({ kind: "crash", text: String(error) });
+}
+
 function stream() {
   const decoder = new TextDecoder();
   return {
     write(bytes) {
-      held += decoder.decode(bytes, { stream: true });
+      const text = decoder.decode(bytes, { stream: true });
+      if (lastWords !== null || text.startsWith(LAST_WORDS)) lastWords = (lastWords ?? "") + text;
+      else held += text;
       if (held.length > 2 * MOST_HELD) held = held.slice(-MOST_HELD);
       if (allowance-- > 0 || performance.now() - lastSent > 50) flush();
       return bytes.length;
@@ -65,11 +81,12 @@ try {
     send({ kind: "ready" });
     const { data: code } = await new Promise((resolve) => (self.onmessage = resolve));
     allowance = BURST;
+    lastWords = null;
     playground.run(code, send);
     send({ kind: "done" });
     playground.forget();
     playground.destroy();
   }
 } catch (error) {
-  send({ kind: "crash", text: String(error) });
+  crash(error);
 }
