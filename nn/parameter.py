@@ -54,3 +54,8 @@ def share_values(tensor: Tensor, data: Tensor | None, requires_grad: bool) -> An
 def new_parameter(*shape: int, device: Any = None, dtype: Any = None) -> Parameter:
     """A parameter of zeros, for a layer to initialise."""
     return Parameter(zeros(shape, device=device, dtype=dtype))
+
+
+def is_lazy(param: Any) -> bool:
+    """Whether this is a lazy layer's parameter that has no size yet."""
+    return hasattr(param, "materialize")

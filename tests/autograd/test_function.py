@@ -187,5 +187,5 @@ def test_gradcheck_explains_unsuitable_inputs():
         gradcheck(tinygrad_edu.exp, tinygrad_edu.ones(1).double())
     with pytest.warns(UserWarning, match=r"\.double\(\)"):
         gradcheck(tinygrad_edu.exp, tinygrad_edu.ones(1, requires_grad=True), raise_exception=False)
-    with pytest.raises(TypeError, match="check_forward_ad"):
-        gradcheck(tinygrad_edu.exp, leaf(tinygrad_edu, 1.0), check_forward_ad=True)
+    with pytest.raises(TypeError, match="check_batched_grad"):
+        gradcheck(tinygrad_edu.exp, leaf(tinygrad_edu, 1.0), check_batched_grad=True)

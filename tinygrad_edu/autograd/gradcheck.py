@@ -23,7 +23,6 @@ _ALWAYS_SATISFIED = (
     "nondet_tol",
     "check_undefined_grad",
     "check_grad_dtypes",
-    "check_backward_ad",
 )
 
 
@@ -40,6 +39,8 @@ def gradcheck(
     atol: float = 1e-5,
     rtol: float = 1e-3,
     raise_exception: bool = True,
+    check_backward_ad: bool = True,
+    check_forward_ad: bool = False,
     **other_checks: Any,
 ) -> bool:
     """Check the derivatives of `func(*inputs)` for every input that requires grad. Use float64.
@@ -47,7 +48,9 @@ def gradcheck(
     If `func` is a Module, its parameters are checked too. A failure names the input, the element and both values.
     """
     evaluate, variables = _prepare(func, inputs, other_checks)
-    return _verdict(_first_mismatch(evaluate, variables, eps, atol, rtol), raise_exception)
+    modes = ["backward"] * (check_backward_ad or not check_forward_ad) + ["forward mode"] * check_forward_ad
+    mismatches = (_first_mismatch(evaluate, variables, eps, atol, rtol, mode) for mode in modes)
+    return _verdict(next(filter(None, mismatches), None), raise_exception)
 
 
 @enable_grad()
@@ -131,20 +134,26 @@ def _prepare(
 
 
 def _first_mismatch(
-    evaluate: Callable[[], list[Tensor]], variables: dict[str, Tensor], eps: float, atol: float, rtol: float
+    evaluate: Callable[[], list[Tensor]],
+    variables: dict[str, Tensor],
+    eps: float,
+    atol: float,
+    rtol: float,
+    mode: str = "backward",
 ) -> str | None:
-    outputs = evaluate()
-    analytical = [_analytical_jacobians(y, list(variables.values())) for y in outputs]
+    sources = list(variables.values())
+    analytical = [_analytical_jacobians(y, sources) for y in evaluate()] if mode == "backward" else []
     for i, (name, x) in enumerate(variables.items()):
         for element in np.ndindex(x.shape):
+            columns = [each[i][(..., *element)] for each in analytical] or _tangents(evaluate(), x, element)
             for k, numerical in enumerate(_central_difference(evaluate, x._array, element, eps)):
-                computed = analytical[k][i][(..., *element)]
+                computed = columns[k]
                 wrong = ~np.isclose(computed, numerical, rtol=rtol, atol=atol)
                 if wrong.any():
                     at = tuple(map(int, np.argwhere(wrong)[0]))
                     return (
                         f"Jacobian mismatch for output {k} with respect to {name}: for output element "
-                        f"{list(at)} and input element {list(element)}, backward gives {computed[at]:.8g} "
+                        f"{list(at)} and input element {list(element)}, {mode} gives {computed[at]:.8g} "
                         f"but the numerical derivative is {numerical[at]:.8g}."
                     )
     return None
@@ -159,6 +168,17 @@ def _analytical_jacobians(y: Tensor, sources: list[Tensor]) -> list[Array]:
         for jacobian, row in zip(jacobians, rows, strict=True):
             jacobian[element] = row._array
     return jacobians
+
+
+def _tangents(outputs: list[Tensor], x: Tensor, element: tuple[int, ...]) -> list[Array]:
+    from tinygrad_edu.autograd.more.forward_ad import pushforward  # most programs never need it
+
+    one_hot = np.zeros_like(x._array)
+    one_hot[element] = 1
+    found = pushforward(outputs, [x])([wrap(one_hot)], False)
+    return [
+        np.zeros(y.shape) if each is None else each._array for y, each in zip(outputs, found, strict=True)
+    ]
 
 
 def _central_difference(

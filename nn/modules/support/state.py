@@ -10,7 +10,7 @@ from tinygrad_edu.autograd.mode import no_grad
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.views import exposed
 from tinygrad_edu.nn.modules.support.hooks import HasHooks, WantsModule, hooks_in
-from tinygrad_edu.nn.parameter import Parameter
+from tinygrad_edu.nn.parameter import Parameter, is_lazy
 from tinygrad_edu.tensor import Tensor
 
 _EXTRA = "_extra_state"
@@ -147,7 +147,7 @@ def _misfit(key: str, own: Tensor, saved: Any) -> str | None:
         return f'"{key}" should be a Tensor, but is a {type(saved).__name__}.'
     shapes = saved._array.shape, own._array.shape
     # A lazy layer takes any size.
-    if shapes[0] == shapes[1] or shapes == ((1,), ()) or hasattr(own, "materialize"):
+    if shapes[0] == shapes[1] or shapes == ((1,), ()) or is_lazy(own):
         return None
     return (
         f"size mismatch for {key}: copying a param with shape {saved.shape} from checkpoint, "

@@ -57,3 +57,6 @@ for task, options in {
 print(torchmetrics.functional.accuracy(scores, target[:, 0], "multiclass", num_classes=3, top_k=2))
 print(torchmetrics.Accuracy("multiclass", num_classes=3)(scores.argmax(1), target[:, 0]))
 print(torchmetrics.MeanSquaredError()(scores, scores * 2), torchmetrics.MeanMetric()(scores))
+
+lazy = nn.Sequential(nn.LazyLinear(4), nn.TransformerEncoderLayer(4, 2, 8))
+print(torchinfo.summary(lazy, (100, 30, 20), verbose=0))

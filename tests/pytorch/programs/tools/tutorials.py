@@ -85,3 +85,23 @@ class Announcing(torch.optim.lr_scheduler.ReduceLROnPlateau):
 
 schedule = Announcing(torch.optim.SGD([w], 1.0), patience=0)
 print([schedule.step(loss) or schedule.get_last_lr() for loss in (2, 3, 1)])
+
+
+class Exp(torch.autograd.Function):
+    factor = 1
+
+    @staticmethod
+    def forward(ctx, x):
+        ctx.result = x.exp()
+        return ctx.result
+
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * ctx.result * Exp.factor
+
+
+point, checks = x.double().requires_grad_(), {"check_undefined_grad": False, "check_batched_grad": False}
+checks |= {"check_forward_ad": True, "check_backward_ad": False, "raise_exception": False}
+for Exp.factor in (1, 2):
+    print(torch.autograd.gradcheck(Exp.apply, point, **checks))
+print(torch.autograd.gradcheck(lambda x: (x.sin(), x @ x.T), point, check_forward_ad=True))
