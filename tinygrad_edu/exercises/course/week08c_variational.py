@@ -79,11 +79,12 @@ if __name__ == "__main__":
     from tinygrad_edu.exercises.material import digits
     from tinygrad_edu.exercises.pictures import show_images
 
-    x, _, x_val, _, _, _ = map(torch.tensor, digits())
+    x, y, x_val, _, _, _ = map(torch.tensor, digits())
     encoder, decoder = train(x)
     print("validation loss", vae_loss(encoder, decoder, x_val, 0.2).item())
     latent = encoder(x_val).shape[1] // 2
-    show_images({"new": decoder(torch.randn(10, latent)), "morph": morph(encoder, decoder, x[0], x[1], 10)})
+    frames = morph(encoder, decoder, x[y == 0][0], x[y == 7][0], 10)
+    show_images({"new": decoder(torch.randn(10, latent)), "from 0 to 7": frames})
 
 
 # CHECKS

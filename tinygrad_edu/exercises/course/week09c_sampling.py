@@ -12,7 +12,7 @@ line above then gives an estimate of `clean`. From those two estimates, a step b
     sigma ** 2 = eta ** 2 * (1 - a_s) / (1 - a_t) * (1 - a_t / a_s)
 
 With eta = 1 and s = t - 1, this is the original sampler, DDPM. With eta = 0 nothing is drawn after the start, and
-long strides work well: that is DDIM.
+long strides do less harm: that is DDIM.
 
 You need no network here. For normally distributed data the best denoiser is a formula, so a sampler can be tested
 against the truth. Exercise 9d trains a real one.

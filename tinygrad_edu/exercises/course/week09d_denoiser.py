@@ -100,7 +100,7 @@ if __name__ == "__main__":
     x, y, x_val, y_val, _, _ = map(torch.tensor, digits())
     model, rows = train(2 * x - 1, y).eval(), {}
     print("validation loss", noise_loss(model, 2 * x_val - 1, y_val).item())
-    for strength in (0, 1, 3):
+    for strength in (0, 1, 2):
         drawn = sample(guided(model, torch.arange(10), NO_LABEL, strength), (10, 64), ALPHA_BAR, 1, 1.0)
         rows[f"strength {strength}"] = (drawn.clamp(-1, 1) + 1) / 2
     show_images(rows)

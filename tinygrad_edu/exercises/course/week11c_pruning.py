@@ -4,9 +4,9 @@ Magnitude pruning sets the weights that are nearest 0 to exactly 0. A mask, of b
 for those that are kept. `masks` is a dictionary of them, with the names of `model.named_parameters()` as its keys.
 In this file a "weight" is a parameter with two or more axes. Biases are few, and are left alone.
 
-Cutting a lot at once does much harm. Cutting a little at a time, while training goes on, lets the other weights take
-over. But training also makes the cut weights grow back, and zeroing their gradients does not stop it: the optimizer
-has momentum. So apply the masks again after every step.
+Cutting a lot at once does much harm, as the lesson showed. Cutting a little at a time, while training goes on,
+lets the other weights take over. But training also makes the cut weights grow back, and zeroing their gradients does
+not stop it: the optimizer has momentum. So apply the masks again after every step.
 
 Zeros scattered through a matrix make it smaller to store, but no faster to multiply. For speed, remove whole units,
 which leaves smaller matrices. That is called structured pruning.
@@ -99,9 +99,6 @@ if __name__ == "__main__":
         print(f"with {keep} units in the first layer: {specimens.accuracy(narrow, x_val, y_val):.1%}")
     prune(model, x, y)
     print(f"at a sparsity of {sparsity(model):.1%}: {specimens.accuracy(model, x_val, y_val):.1%}")
-    print(
-        "the weights that are left for each pixel:", (model[0].weight != 0).sum(dim=0).reshape(8, 8), sep="\n"
-    )
 
 
 # CHECKS
