@@ -109,3 +109,11 @@ def test_small_values_and_gradients_stand_in_the_boxes(graphviz):
     h = w * x
     drawing = debug.draw(h.sum())
     assert {"[2, 3]", "h = [1, -3]", "grad [2, 3]", "loss = -2"} <= set(texts(drawing))
+
+
+def test_an_unfolded_loop_has_whole_turns_in_each_box():
+    w, h = tg.ones(2, 2, requires_grad=True), tg.zeros(2)
+    for x in tg.ones(40, 2):
+        h = (w @ h + w @ x).tanh()
+    sizes = [len(group["nodes"]) for group in debug.draw(h.sum())._data["groups"] if group["home"] == 1]
+    assert sizes == [4] * 40

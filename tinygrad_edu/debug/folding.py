@@ -46,7 +46,13 @@ def foldings(nodes: Sequence[Op], names: Names, max_boxes: int) -> Iterator[list
         if len(groups) <= max_boxes:
             yield groups
     in_order = sorted(groups if len(groups) > 2 else finest, key=lambda group: group.members[-1].number)
-    size = math.ceil(len(in_order) / max_boxes)
+    sources = [group.members[-1].source for group in in_order]
+    turn = len(set(sources))
+    if (
+        turn == len(sources) or sources[turn:] != sources[:-turn]
+    ):  # or else each box holds whole turns of a loop
+        turn = 1
+    size = turn * math.ceil(len(in_order) / turn / max_boxes)
     while True:
         runs = [in_order[at : at + size] for at in range(0, len(in_order), size)]
         yield [run[0] if len(run) == 1 else _joined(run) for run in runs]
