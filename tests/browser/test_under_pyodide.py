@@ -33,7 +33,7 @@ def python(site, tmp_path_factory):
 
 def test_the_engine_the_layers_and_the_optimizers(python, capsys):
     paths = ["autograd", "kernels", "mistakes", "nn", "ops", "optim"]
-    paths += ["site/test_first_nan.py", "inside/checks.py"]
+    paths += ["capturing/test_capture.py", "site/test_first_nan.py", "inside/checks.py"]
     options = ["-q", "--tb=short", "--capture=sys", "-p", "no:faulthandler", "-p", "no:cacheprovider"]
     options += ["-p", "inside.no_threads"]
     # There tracemalloc also counts LAPACK's own workspace, which for this case is most of the memory.

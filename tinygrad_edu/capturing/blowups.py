@@ -44,9 +44,16 @@ class _Suspects:
     def items(self) -> Iterator[tuple[Any, list[Array]]]:
         for line in self._frame.f_globals["__lines__"].values():
             if line.kind in ("forward", "backward") and not asks_for_infinity(line.function):
-                results = [x for x in _values(line.results, self._frame) if x is not None]
-                if not all(np.isfinite(np.asarray(x)).all() for x in results):
-                    yield line, _values(line.arguments, self._frame)
+                arguments = _values(line.arguments, self._frame)
+                passed_on = _worst(arguments) if line.kind == "backward" else 0  # `check_loss` looks closer
+                if _worst(_values(line.results, self._frame)) > passed_on:
+                    yield line, arguments
+
+
+def _worst(values: list[Array]) -> int:
+    """2 if they hold a NaN, or else 1 if they hold an infinity, or else 0."""
+    arrays = [x for x in values if isinstance(x, np.ndarray | np.floating | float)]
+    return max((0 if np.isfinite(x).all() else 1 + bool(np.isnan(x).any()) for x in arrays), default=0)
 
 
 def _watching() -> contextvars.Context:

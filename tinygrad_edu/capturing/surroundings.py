@@ -146,7 +146,7 @@ class Surroundings:
             self._visit_container(value, path)
         elif isinstance(value, types.FunctionType):
             self._visit_function(value, path)
-        elif isinstance(value, random.Random) or type(value).__module__.startswith("numpy.random"):
+        elif isinstance(value, random.Random) or _home(value).startswith("numpy.random"):
             self._streams[path] = functools.partial(pickle.dumps, value)
         elif isinstance(value, Iterator) and "next" in self._mentions:
             self._streams[path] = object  # a new value each time: there is no telling whether it has moved
@@ -154,7 +154,7 @@ class Surroundings:
             value, staticmethod | classmethod
         ):
             self._todo.append((value.__wrapped__, path))
-        elif not (isinstance(value, Generator) or type(value).__module__.startswith(_BOOKKEEPING)):
+        elif not (isinstance(value, Generator) or _home(value).startswith(_BOOKKEEPING)):
             self._visit_object(value, path)
 
     def _visit_tensor(self, tensor: Tensor, path: str) -> None:
@@ -237,7 +237,7 @@ class Surroundings:
                         path if name in _REGISTRIES else f"{path}.{name}",
                         functools.partial(attributes.get, name),
                     )
-        elif attributes and (isinstance(value, Module) or type(value).__module__.startswith("tinygrad_edu")):
+        elif attributes and (isinstance(value, Module) or _home(value).startswith("tinygrad_edu")):
             self._views[self._unique(path)] = attributes.values()
             self._todo += [
                 (item, path if name in _REGISTRIES else f"{path}.{name}") for name, item in attributes.items()
@@ -315,3 +315,8 @@ def _names_in(code: types.CodeType) -> tuple[list[str], dict[str, Source]]:
             if "GLOBAL" in instruction.opname:
                 global_names[name] = None
     return list(global_names), mentions
+
+
+def _home(value: Any) -> str:
+    """The module of its type. For Cython's own types, `__module__` is no string."""
+    return str(type(value).__module__)

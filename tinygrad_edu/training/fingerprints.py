@@ -178,6 +178,7 @@ def _at_work(steps: list[dis.Instruction]) -> set[str]:
         line
         for line, (before, step) in zip(lines[1:], pairwise(steps), strict=True)
         if step.opname in _COMPARISONS or (step.opname == "POP_TOP" and before.opname.startswith("CALL"))
+        if before.opname != "LOAD_COMMON_CONSTANT"  # Python 3.14's own check that `tuple` is the built-in one
     }
     loads = (step for line, step in zip(lines, steps, strict=True) if line not in idle)
     return {step.argval for step in loads if step.opname.startswith("LOAD") and isinstance(step.argval, str)}
