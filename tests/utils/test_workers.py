@@ -207,6 +207,8 @@ def test_a_worker_that_drops_another_loader_does_not_end_it():
 def test_only_linux_forks(monkeypatch, platform):
     importlib.import_module("tinygrad_edu.utils.data.workers.crew")
     monkeypatch.setattr(sys, "platform", platform)
+    # An earlier test may have settled the start method, as the real platform's.
+    monkeypatch.setattr(multiprocessing, "get_start_method", lambda allow_none: None)
     if platform == "linux" and not FORKS:
         pytest.skip("workers are not forked here")
     if platform == "emscripten":
