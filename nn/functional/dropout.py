@@ -9,7 +9,7 @@ import numpy as np
 
 from tinygrad_edu import kernels
 from tinygrad_edu.autograd.op import Array
-from tinygrad_edu.autograd.support import door
+from tinygrad_edu.autograd.support import channels_last, door
 from tinygrad_edu.autograd.support.layout import in_memory_order_of
 from tinygrad_edu.generator import default_generator
 from tinygrad_edu.ops.operands import floats_only, tensor_only
@@ -29,15 +29,21 @@ def _drop(x: Tensor, mask_shape: Sequence[int], p: float, training: bool, inplac
     if check_probability(p) == 0 or not training or not x._array.size:
         return x
     floats_only(x, "dropout")
-    mask = 0.0 if p == 1 else door.compute(_dropout_mask, x._array, mask_shape, p, x.is_contiguous())
+    order = "channels last" if channels_last.is_noted(x) else "C" if x.is_contiguous() else "K"
+    mask = 0.0 if p == 1 else door.compute(_dropout_mask, x._array, mask_shape, p, order)
     return x.mul_(mask) if inplace else x * mask
 
 
-def _dropout_mask(x: Array, shape: Sequence[int], p: float, in_order: bool) -> Array:
+def _dropout_mask(x: Array, shape: Sequence[int], p: float, order: str) -> Array:
     """0 with probability p, and otherwise 1 / (1 - p)."""
     kept = default_generator.hits(math.prod(shape), 1 - p)
     # PyTorch fills the mask in the order that x lies in memory, which after a transpose is not index order.
-    kept = kept.reshape(shape) if in_order or shape != x.shape else in_memory_order_of(x, kept)
+    if order == "C" or shape != x.shape:
+        kept = kept.reshape(shape)
+    elif order == "K":
+        kept = in_memory_order_of(x, kept)
+    else:
+        kept = kept.reshape(shape[0], *shape[2:], shape[1]).transpose(0, 3, 1, 2)
     mask = np.empty_like(x, shape=shape)  # laid out like x, which makes the products fast
     mask[...] = kernels.laid_out_like(kept, mask)  # bytes are quicker to rearrange than floats
     mask *= 1 / (1 - p)

@@ -35,6 +35,7 @@ def flatten(value: Any, tensors: list[Tensor]) -> Hashable:
             array.dtype,
             node and (not node.parents, node.hooks),
             value._grad is None,
+            value._storage.channels_last,
         )
     if isinstance(value, tuple | list):
         return type(value), *map(flatten, value, itertools.repeat(tensors))

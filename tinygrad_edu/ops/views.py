@@ -10,6 +10,7 @@ import numpy as np
 
 from tinygrad_edu import dtypes
 from tinygrad_edu.autograd.op import Array, Pointwise
+from tinygrad_edu.autograd.support import channels_last
 from tinygrad_edu.autograd.support.failures import fits_into
 from tinygrad_edu.autograd.support.layout import contiguous_format, order_of_copy
 from tinygrad_edu.autograd.support.node_names import named
@@ -123,7 +124,8 @@ def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
 
 def contiguous(input: Tensor, memory_format: Any = None) -> Tensor:
     """The tensor itself if its elements lie in order in memory, or else a copy in which they do."""
-    return input if exposed(input).flags.c_contiguous else Clone("C").apply(input)
+    in_order = exposed(input).flags.c_contiguous and not channels_last.is_noted(input)
+    return input if in_order else Clone("C").apply(input)
 
 
 def _resolve(shape: tuple[int, ...], size: int) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tinygrad_edu.autograd.support import channels_last
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.nn.functional.normalization import LayerNorm, batch_norm, channel_shape
 from tinygrad_edu.nn.functional.padding import pad
@@ -38,7 +39,7 @@ def group_norm(
     grouped = input.reshape(len(input), num_groups, shape[0] // num_groups, math.prod(input.shape[2:]))
     weight, bias = (None if p is None else p.reshape(num_groups, -1, 1) for p in (weight, bias))
     out = LayerNorm((2, 3), size, eps).apply(grouped.contiguous(), weight, bias)
-    return named("NativeGroupNormBackward0", out.reshape(input.shape))
+    return named("NativeGroupNormBackward0", channels_last.pass_on(input, out.reshape(input.shape)))
 
 
 def instance_norm(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad_edu.autograd.op import Array
+from tinygrad_edu.autograd.support import channels_last
 from tinygrad_edu.autograd.support.door import wrap
 from tinygrad_edu.autograd.support.node_names import named
 from tinygrad_edu.kernels.pooling import Window
@@ -66,13 +67,12 @@ def interpolate(
     if mode == "area":
         return (adaptive_avg_pool1d if len(old) == 1 else adaptive_avg_pool2d)(input, new)
 
+    out = input
     for i in reversed(range(len(old))):
         step = 1 / given[i] if size is None and not recompute_scale_factor else old[i] / new[i]
-        input = resample(input, i + 2, new[i], step, mode, bool(align_corners), antialias)
-    return named(
-        f"Upsample{mode.title()}{len(old)}DBackward0",
-        input if mode.startswith("nearest") else input.contiguous(),
-    )
+        out = resample(out, i + 2, new[i], step, mode, bool(align_corners), antialias)
+    out = out if mode.startswith("nearest") else out.contiguous()
+    return named(f"Upsample{mode.title()}{len(old)}DBackward0", channels_last.pass_on(input, out))
 
 
 _DENSE = 1 << 18  # old size times new size, up to which one matrix product beats a sum over neighbours

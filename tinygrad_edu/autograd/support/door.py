@@ -15,6 +15,7 @@ import numpy as np
 
 from tinygrad_edu.autograd.mode import mode
 from tinygrad_edu.autograd.op import Array, Op, Pointwise, Value
+from tinygrad_edu.autograd.support import channels_last
 from tinygrad_edu.autograd.support.failures import find_blowup, noting, quietly, shape_error
 from tinygrad_edu.autograd.support.source import is_library_file
 from tinygrad_edu.autograd.support.storage import (
@@ -104,6 +105,8 @@ def run_forward(op: Op, operands: Sequence[Any]) -> tuple[Tensor, list[Array], S
         storage.blowup = find_blowup(type(op).__name__, arrays, out)
     if not out.flags.c_contiguous:  # some ops order their memory in a way of their own, for speed
         storage.own_layout = not isinstance(op, Pointwise) or has_own_layout(operands)
+    if out.ndim == 4:
+        channels_last.follow(op, operands, result)
     if onlookers:
         announce("forward", op, operands, arrays, out)
     if not (recording and any(parents)):
