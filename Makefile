@@ -13,7 +13,7 @@ test-browser: .venv/has-dev  ## build the site, run tests under Pyodide in Node,
 	$(BIN)/python -m pytest -q tests/browser
 
 course: .venv/has-dev  ## train each solution to its target, and run each lesson in Jupyter
-	$(BIN)/python -m pytest -q -m course tests/exercises
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 -m course tests/exercises
 
 samples: .venv/has-dev  ## compare with PyTorch on the samples in its own test databases
 	$(BIN)/python tests/pytorch/sample_suite.py
