@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from tinygrad_edu.module_paths import moved_submodule
-from tinygrad_edu.nn.utils import parametrizations, parametrize, prune, rnn
+from tinygrad_edu.nn.utils import parametrizations, parametrize, prune, reparametrize, rnn
 from tinygrad_edu.nn.utils.clip_grad import clip_grad_norm, clip_grad_norm_, clip_grad_value_
 from tinygrad_edu.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
 from tinygrad_edu.nn.utils.reparametrize import (
@@ -33,5 +33,5 @@ __all__ = [
 
 if not TYPE_CHECKING:
     for _name in ("spectral_norm", "weight_norm"):  # in PyTorch each is a module too
-        sys.modules[f"{__name__}.{_name}"] = sys.modules[f"{__name__}.reparametrize"]
+        sys.modules[f"{__name__}.{_name}"] = reparametrize
     __getattr__ = functools.partial(moved_submodule, __name__)
