@@ -20,4 +20,4 @@ def ranking(x: Array, axis: int, descending: bool, count: int) -> Array:
         order = x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, kind="stable"), axis)
     else:
         order = x.argsort(axis, kind="stable")
-    return order[(slice(None),) * axis + (slice(count),)]
+    return order[(slice(None),) * axis + (slice(count),)].astype(np.int64, copy=False)

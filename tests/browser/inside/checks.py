@@ -111,7 +111,15 @@ def test_a_replay_frees_its_values_without_the_cycle_collector():
 def test_a_seed_gives_pytorchs_numbers():
     tg.manual_seed(0)
     assert tg.rand(2).tolist() == pytest.approx([0.4962566, 0.7682218])
-    assert tg.arange(3).dtype is tg.tensor([[1.0]]).argmax().dtype is tg.randperm(3).dtype is tg.int64
+
+
+def test_positions_and_counts_have_64_bits():
+    x = tg.rand(3, 4)
+    results = [tg.arange(3), tg.randperm(3), tg.randint(3, (2,)), x.argmax(), x.argsort(), x.nonzero()]
+    results += [x.max(1).indices, x.topk(2).indices, x.median(1).indices, x.multinomial(2), (x > 0).sum()]
+    results += [x.count_nonzero(), *x.unique(return_inverse=True, return_counts=True)[1:], *tg.where(x > 0)]
+    results += [tg.searchsorted(tg.arange(3.0), x), tg.bincount(tg.arange(3))]
+    assert [result.dtype for result in results] == [tg.int64] * len(results)
 
 
 def test_the_first_weeks_are_graded(tmp_path):
