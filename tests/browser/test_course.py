@@ -92,6 +92,9 @@ def test_work_is_graded_outlasts_a_reload_and_can_be_handed_in(page, host, tmp_p
     page.keyboard.press("Control+A")
     page.keyboard.insert_text(ANSWER)
     saved(page, "week01z_double.py", lambda text: text == ANSWER)  # with no Ctrl+S
+    page.wait_for_url("**/*path=week01z_double.py")
+    page.reload()
+    expect(editor).to_contain_text("return 2 * x")
 
     page.goto(host.url)
     page.get_by_role("link", name="The course").click()

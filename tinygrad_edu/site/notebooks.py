@@ -32,6 +32,9 @@ _PACKAGES = {  # the extra `site`, by the name of each one's module
 _SETTINGS = {
     "appName": "tinygrad_edu",
     "exposeAppInBrowser": True,  # for course.js
+    # The open tabs are not stored: restoring them races with opening the file that a link names. Files are.
+    "enableMemoryStorage": True,
+    "workspacesStorageDrivers": ["memoryStorageDriver"],
     "litePluginSettings": {
         "@jupyterlite/pyodide-kernel-extension:kernel": {
             "pyodideUrl": "./../python/start.mjs",

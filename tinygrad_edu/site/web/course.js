@@ -19,3 +19,10 @@ shell.layoutModified.connect(untilTouched);
 for (const touch of ["pointerdown", "keydown"]) {
   addEventListener(touch, () => shell.layoutModified.disconnect(untilTouched), { capture: true, once: true });
 }
+
+// Keep the open file's name in the address, which JupyterLite clears, so that a reload comes back to it.
+setInterval(() => {
+  const path = shell.currentWidget?.context?.path;
+  const search = path && `?${new URLSearchParams({ path })}`;
+  if (search && search !== location.search) history.replaceState(history.state, "", search);
+}, 1000);
