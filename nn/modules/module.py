@@ -70,9 +70,9 @@ class Module(HasState):
         try:
             if self._plain_containers:
                 look_for_unregistered(self, advice.running_modules()[0], self._plain_containers)
-            if self._has_hook_tables:
-                return call_with_hooks(self, args, kwargs)
-            if (result := self.forward(*args, **kwargs)) is None:
+            hooked = self._has_hook_tables
+            result = call_with_hooks(self, args, kwargs) if hooked else self.forward(*args, **kwargs)
+            if result is None:
                 advice.note_no_result(self)
             return result
         except (RuntimeError, IndexError, ValueError, TypeError, AttributeError) as error:

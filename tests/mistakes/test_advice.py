@@ -9,6 +9,7 @@ SEQUENCES = "F.cross_entropy(torch.randn(8, 5, 20), torch.randint(20, {}))"
 
 ADVICE = {
     FORGETFUL + "F.cross_entropy(M()(x), y)": "M.forward gave None",
+    FORGETFUL + "m = M(); m.register_forward_hook(lambda *seen: None); F.relu(m(x))": "M.forward gave None",
     FORGETFUL + "nn.Sequential(nn.Sequential(M()), nn.Flatten())(x)": r"M.forward gave None.*layer '1'",
     FORGETFUL + "M()(x); loop(ce); torch.cat([x, None])": r"not NoneType\.$",
     "nn.Sequential(nn.Linear(4, 4), nn.ReLU)": r"ReLU\(\)",

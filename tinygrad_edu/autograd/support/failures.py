@@ -121,4 +121,4 @@ def shape_error(op: str, arrays: Sequence[Any], problem: Exception) -> RuntimeEr
                     f"non-singleton dimension {dim}. {op} got shapes {listed}: lined up from the right, "
                     "their sizes must be equal or 1."
                 )
-    return RuntimeError(f"{op} cannot work on shapes {listed}: {problem}")
+    return RuntimeError(f"{op} cannot work on shapes {listed}: {problem}" if shapes else str(problem))
