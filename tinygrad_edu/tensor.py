@@ -278,7 +278,7 @@ class Tensor(Value):
                 "the .data of a computed tensor can only be set to one of the same shape and dtype"
             )
         door.write(functools.partial(setattr, self, "_array"), new)
-        self._view, self._storage.own_layout, self._storage.channels_last = None, False, ()
+        self._view, self._storage.own_layout, self._storage.channels_last = None, False, None
         self._storage.replacements += 1
         if changes_form and self._node is not None:
             self.requires_grad = True  # makes a node of the new shape and dtype

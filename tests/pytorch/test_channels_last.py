@@ -50,3 +50,9 @@ def test_the_mask_is_pytorchs(step, arranged):
     np.testing.assert_allclose(
         dropped(tinygrad_edu, step, arranged), dropped(torch, step, arranged), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3,), (1, 1, 1, 1)])
+def test_other_tensors_are_not_taken_for_such_images(shape):
+    x = tinygrad_edu.ones(shape)
+    assert x.contiguous() is x and tinygrad_edu.nn.functional.dropout(x).shape == shape

@@ -48,9 +48,8 @@ def foldings(nodes: Sequence[Op], names: Names, max_boxes: int) -> Iterator[list
     in_order = sorted(groups if len(groups) > 2 else finest, key=lambda group: group.members[-1].number)
     sources = [group.members[-1].source for group in in_order]
     turn = len(set(sources))
-    if (
-        turn == len(sources) or sources[turn:] != sources[:-turn]
-    ):  # or else each box holds whole turns of a loop
+    # Or else each box holds whole turns of a loop.
+    if turn == len(sources) or sources[turn:] != sources[:-turn]:
         turn = 1
     size = turn * math.ceil(len(in_order) / turn / max_boxes)
     while True:

@@ -88,9 +88,8 @@ class Rule:
             if number % 2 and piece in known:
                 if known[piece] is None or np.size(known[piece]) > _MOST_PUT_IN:
                     return []
-                piece = numbers(known[piece]).replace(
-                    ",\n", "\n"
-                )  # a row's comma would read as the formula's
+                # A row's comma would read as the formula's.
+                piece = numbers(known[piece]).replace(",\n", "\n")
                 row.append(f"({piece})" if piece.startswith("-") else piece)
             elif number % 2 and (piece.startswith("grad_") or piece in self._names):
                 return []

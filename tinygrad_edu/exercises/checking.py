@@ -51,9 +51,8 @@ def check_folder(
         in_weeks = choose(exercises, weeks, [])
         given = [each for each in in_weeks if each in given] or in_weeks
         given = choose(exercises, [], [*only, *(each.name for each in given)])
-    if not any(
-        each.file_in(folder).name.startswith("week") for each in given
-    ):  # release 0.1 had another order
+    # Release 0.1 had another order.
+    if not any(each.file_in(folder).name.startswith("week") for each in given):
         given.sort(key=lambda each: int(re.split(r"\D", each.file_in(folder).name)[0]))
     results = grader.grade_all([(exercise, folder) for exercise in given])
     return Report(folder, list(zip(given, results, strict=True)))

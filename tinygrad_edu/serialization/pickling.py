@@ -18,9 +18,8 @@ from tinygrad_edu.serialization.tensors import KINDS
 from tinygrad_edu.size import Size
 from tinygrad_edu.tensor import Tensor
 
-_LARGE = (
-    2**20
-)  # bytes of a NumPy array. Protocol 2 would spell them as text, which is slow and half as long again.
+# Bytes of a NumPy array. Protocol 2 would spell them as text, which is slow and half as long again.
+_LARGE = 2**20
 
 
 def pickled(root: Any, pickle_module: Any, protocol: int) -> tuple[bytes, list[Array]]:

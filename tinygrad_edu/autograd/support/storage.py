@@ -45,9 +45,8 @@ class Storage:
 
     whole: Any = None  # the base's array, once a view has been detached from it
     own_layout = False  # an op chose an unusual order in memory for speed, which users must never see
-    channels_last: tuple[
-        int, ...
-    ] = ()  # the shape of an image that PyTorch would hold so; see channels_last.py
+    # The image's shape, if PyTorch would hold it with its channels last. See channels_last.py.
+    channels_last: tuple[int, ...] | None = None
 
     # Evidence, for the mistake checks and the debugging tools.
     blowup: Blowup | None = None  # how an op came to put an infinity or NaN here

@@ -78,9 +78,8 @@ def _sources(length: int, before: int, after: int, mode: Any) -> Any:
 def crop(img: Picture, top: int, left: int, height: int, width: int) -> Picture:
     """A rectangle of the image. Any part of it that lies outside is black."""
     if is_pil(img):
-        return img.crop(
-            tuple(map(float, (left, top, left + width, top + height)))
-        )  # it refuses NumPy's integers
+        # It refuses NumPy's integers.
+        return img.crop(tuple(map(float, (left, top, left + width, top + height))))
     if min(top, left) >= 0 and top + height <= img.shape[-2] and left + width <= img.shape[-1]:
         return img[..., top : top + height, left : left + width]
     return _on_canvas(img, top, left, height, width, 0)

@@ -52,9 +52,8 @@ def transform_batch(transform: Any, images: Array) -> Tensor | None:
     ):
         last.insert(0, steps.pop())
     conversion: Any = type(steps.pop()) if steps else None
-    if conversion not in _TAKE_ARRAYS or (
-        steps and conversion in _TAKE_ARRAYS[2:]
-    ):  # v2's may be given tensors
+    # Those of v2 may be given tensors.
+    if conversion not in _TAKE_ARRAYS or (steps and conversion in _TAKE_ARRAYS[2:]):
         return None
     if steps:  # these may be random, so they see one image at a time
         first = Compose(steps)
