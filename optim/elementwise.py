@@ -155,7 +155,7 @@ class Bundle:
         if self.parts:
             values, grad = self.values, self.grad
             for part, array in zip(self.parts, params + grads):  # noqa: B905
-                part[...] = array  # several times quicker than np.concatenate
+                part[...] = array  # quicker than np.concatenate
         else:
             values, grad = params[0].ravel(), grads[0].ravel()
         if group["maximize"]:
